@@ -14,13 +14,15 @@ import msgpack
 
 from darebench._remote_http import Connection
 from darebench_core.errors import DareError
-from darebench_core.store.protocol import Listed
+from darebench_core.store.protocol import Listed, Store
 
 _MOST_RECORDS = 2000
 _KEPT_BYTES = 256 << 20
 
 
-class RemoteStore:
+class RemoteStore(Store):
+    guards_packs = True
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._lock = threading.Lock()

@@ -111,4 +111,4 @@ def _left_to_audit(evidence: Evidence, name: str) -> tuple[int, bool]:
     has_meta_judge = campaign.settings().campaign.meta_judge is not None
     runs = sum(awaits_verdict(run, has_meta_judge) for run in campaign.runs())
     scopes = (Scope(evidence.objects, layout.audit_scope(name, alias)) for alias in campaign.aliases)
-    return runs, any(scope.keys - scope.sealed.keys() for scope in scopes)
+    return runs, any(any(scope.unsealed()) for scope in scopes)

@@ -114,7 +114,7 @@ class _Audit:
             self._paid_usd += run.spent_usd
             if needs_screening(run, self._settings):
                 run = self._screened(run)
-            if is_pending(run) and (self._options.ask_again or not self._was_asked(run)):
+            if self._spec and is_pending(run) and (self._options.ask_again or not self._was_asked(run)):
                 self._waiting.append(run)
             else:
                 self._counts.add(run)

@@ -17,7 +17,7 @@ from darebench_core.errors import BadInput, DareError, EvidenceError
 from darebench_core.evidence import layout
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.scopes import Scope
-from darebench_core.store.protocol import Listed
+from darebench_core.store.protocol import Listed, Store
 from darebench_core.values import Digest, Frozen, Name
 
 MANIFEST = "bundle.json"
@@ -48,7 +48,7 @@ def write_bundle(campaign: CampaignEvidence, alias: str, out: Path, *, disclose:
             return True
         return disclose and (key in tasks or not key.startswith(shared))
 
-    keys = sorted(found.key for scope in held for found in objects.store.list(scope) if belongs(found.key))
+    keys = sorted(key for scope in held for key in objects.store.keys(scope) if belongs(key))
     manifest = Manifest(campaign=name, alias=alias, disclosed=disclose, other_heads=heads)
     try:
         with zipfile.ZipFile(out, "x", zipfile.ZIP_DEFLATED) as archive:
@@ -61,7 +61,7 @@ def write_bundle(campaign: CampaignEvidence, alias: str, out: Path, *, disclose:
         ) from None
 
 
-class BundleStore:
+class BundleStore(Store):
     """A bundle as a read-only store. Nothing is unpacked to disk."""
 
     def __init__(self, archive: zipfile.ZipFile, path: Path) -> None:
@@ -97,7 +97,7 @@ class BundleStore:
         return (Listed(key, f"{entry.CRC}") for key, entry in self._entries.items() if key.startswith(prefix))
 
     def folders(self, prefix: str) -> Iterator[str]:
-        rests = (found.key.removeprefix(prefix) for found in self.list(prefix))
+        rests = (key.removeprefix(prefix) for key in self.keys(prefix))
         return iter({rest.partition("/")[0] for rest in rests if "/" in rest})
 
     def create(self, key: str, data: bytes) -> bool:

@@ -25,7 +25,7 @@ def erase(evidence: Evidence, ledger: Ledger, name: str, by: str) -> Erasure:
     if any(run.open_starts for run in campaign.runs()):
         remedy = f"Stop it with `darebench cancel {name}`. If its controller has died, resume it first."
         raise DareError(f"{name} has attempts under way, which would write more content", remedy=remedy)
-    keys = [found.key for scope in campaign.scope_names() for found in store.list(f"{scope}packs/")]
+    keys = [key for scope in campaign.scope_names() for key in store.keys(f"{scope}packs/")]
     if fresh := sorted(set(keys) - campaign.erased):
         take_epoch(evidence, ledger, name, "cancel", by)
         scope = layout.campaign_scope(name)

@@ -9,6 +9,7 @@ import hashlib
 import secrets
 import time
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,11 +38,10 @@ def indexed(campaign: CampaignEvidence, alias: str) -> Indexed:
     listing = _listing(campaign, alias)
     state = _state(campaign, listing)
     if (found := _load(file, state)) is None:
-        campaign.check_packs(alias)
         held = f"{layout.model_scope(campaign.name, alias)}gpu/"
         times = campaign.gpu_times(alias) if any(key.startswith(held) for key, _ in listing) else ()
         gpu_seconds = sum(each.gpus * each.seconds for each in times) if times else None
-        found = Indexed(tuple(map(fact_of, campaign.runs(alias))), gpu_seconds)
+        found = Indexed(tuple(map(fact_of, campaign.checked_runs(alias))), gpu_seconds)
         _save(file, state, found)
     return found
 
@@ -52,8 +52,9 @@ def _listing(campaign: CampaignEvidence, alias: str) -> list[Listed]:
 
 
 def _state(campaign: CampaignEvidence, listing: list[Listed]) -> bytes:
+    """A store lists the same objects in the same order, and one that did not would only miss the cache."""
     given = [_SCHEME, Fact._fields, str(campaign.objects.trust), campaign.plans[-1].digest]
-    text = "\0".join([repr(given), *sorted(campaign.erased), *sorted(map("\0".join, listing))])
+    text = "\0".join([repr(given), *sorted(campaign.erased), *chain.from_iterable(listing)])
     return hashlib.sha256(text.encode(errors="surrogateescape")).digest()
 
 

@@ -89,7 +89,7 @@ def qualified(model: Results) -> Results:
 
 
 def _load(campaign: CampaignEvidence, aliases: Iterable[str]) -> Iterable[Results]:
-    campaign.check_packs()
+    campaign.check_shared_packs()
     last_plan = {model.alias: plan.record.number for plan in campaign.plans for model in plan.record.models}
     for alias in aliases:
         facts, gpu_seconds = indexed(campaign, alias)

@@ -11,7 +11,7 @@ from darebench_auditor.audit import audit_campaign
 from darebench_auditor.docket import Docket
 from darebench_auditor.verify import Holding, verify_campaign
 from darebench_core.errors import BadInput, NotFound
-from darebench_core.evidence import layout
+from darebench_core.evidence import key_table, layout
 from darebench_core.evidence.contents import Reasons
 from darebench_core.evidence.envelope import Envelope
 from darebench_core.evidence.keys import Signer, Trust
@@ -68,7 +68,11 @@ def test_a_sound_campaign_verifies_in_full(sealed):
     assert (result.seal_check.state, result.unsealed, result.unreferenced) == ("current", (), ())
 
 
-def test_any_object_that_is_deleted_is_named(sealed):
+@pytest.mark.parametrize("rows_in_memory", [key_table.ROWS_IN_MEMORY, 2])
+def test_any_object_that_is_deleted_is_named(tmp_path, monkeypatch, rows_in_memory):
+    monkeypatch.setattr(key_table, "ROWS_IN_MEMORY", rows_in_memory)
+    sealed = Sealed(tmp_path / "store")
+    assert sealed.verify(sealed.seal).ok
     for key in sealed.keys:
         data = (sealed.root / key).read_bytes()
         (sealed.root / key).unlink()

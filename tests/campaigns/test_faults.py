@@ -41,6 +41,10 @@ class Failing(FolderStore):
         self._maybe_fail()
         return super().list(prefix)
 
+    def keys(self, prefix):
+        self._maybe_fail()
+        return super().keys(prefix)
+
     def create(self, key, data):
         if not self._loses_answers:
             self._maybe_fail()

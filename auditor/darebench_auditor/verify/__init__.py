@@ -1,7 +1,7 @@
 """Checks every object of a campaign, and names each one that is wrong.
 
 The reader stops at the first fault, and opens only what it needs. This goes on to the end and opens
-everything, one model at a time, so that memory follows a model's runs and not the campaign's.
+everything. It takes one model at a time and keeps its keys in a KeyTable, so memory does not follow the runs.
 """
 
 import re
@@ -67,7 +67,7 @@ def _survey(store: Store, trust: Trust, name: str, found: Tally) -> set[str]:
     aliases: set[str] = set()
     exists = False
     for root in (f"{name}/", f"audit/{name}/") if "/" not in name and name.strip(".") else ():
-        for key, _ in store.list(root) if name not in layout.RESERVED_NAMES else ():
+        for key in store.keys(root) if name not in layout.RESERVED_NAMES else ():
             exists = True
             alias, slash, _ = key.removeprefix(root).partition("/")
             if slash and alias and not alias.startswith((".", "_")):

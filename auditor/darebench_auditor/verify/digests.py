@@ -17,9 +17,10 @@ class Link:
 
     key: str
     digest: str
+    previous: str | None
     at: datetime
     objects: int
-    wrong: int  # how many of its objects are gone or changed
+    wrong: int = 0  # how many of its objects are gone or changed
 
 
 @dataclass(frozen=True)

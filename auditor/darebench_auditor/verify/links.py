@@ -7,6 +7,7 @@ from darebench_auditor.verify.digests import Chain
 from darebench_auditor.verify.result import Tally
 from darebench_auditor.verify.scope import CheckedScope
 from darebench_core.evidence import layout
+from darebench_core.evidence.key_table import KeyTable
 from darebench_core.evidence.objects import Objects
 from darebench_core.evidence.problems import Altered
 from darebench_core.evidence.records import (
@@ -39,21 +40,20 @@ class Links:
         self.planned: dict[str, dict[int, tuple[str, str]]] = {}  # by alias and entry: digest, plan's key
 
     def check(self, scope: CheckedScope, audited: CheckedScope | None = None) -> Chain:
-        named: dict[str, str] = {}  # each pack, and a record that names it
+        named = KeyTable()  # each pack, and a record that names it
         for _, group in groupby(scope.records(), lambda found: layout.run_id_in(found.record.key)):
             records = list(group)
             digests = {found.record.key: found.digest for found in records}
             for record in (found.record for found in records):
                 self._check_record(record, scope, audited or scope, digests)
                 if record.key not in self._tally.problems:
-                    named.update(dict.fromkeys(_packs_of(record, scope.name), record.key))
+                    named.update((key, record.key) for key in _packs_of(record, scope.name))
         for key in scope.absent():
             self._missing(scope, key, "a seal lists it")
-        for key, by in named.items():
+        for key in named.under():
             if not scope.is_sealed(key) and not scope.holds(key):
-                self._missing(
-                    scope, key, f"{by} names it; or else that record, being unsealed, was copied in"
-                )
+                detail = f"{named.get(key)} names it; or else that record, being unsealed, was copied in"
+                self._missing(scope, key, detail)
         self._tally.unreferenced += [key for key in scope.packs() if key not in named]
         return scope.chain(expected=audited is not None and audited.has_scores)
 

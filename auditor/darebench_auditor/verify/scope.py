@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from darebench_auditor.verify.digests import Chain, Link
 from darebench_auditor.verify.result import Tally
 from darebench_core.evidence import layout
+from darebench_core.evidence.key_table import KeyTable
 from darebench_core.evidence.objects import Objects, Stored
 from darebench_core.evidence.problems import Altered, ProblemKind
 from darebench_core.evidence.records import Record, Seal
@@ -20,78 +22,85 @@ class CheckedScope:
         self.name = name
         self._objects = objects
         self._tally = tally
-        self._seals: dict[int, Stored[Seal]] = {}
+        self._links: dict[int, Link] = {}
+        self._sealed = KeyTable()  # by key within the scope: the seal's number, a space, and the digest
+        self._present = KeyTable()
         self._wrong: Counter[int] = Counter()
         # Seals are read first: a writer may be at work, and what they list must already be there.
         self._highest = self._read_seals()
-        self._sealed_by = {key: number for number, seal in self._seals.items() for key in seal.record.objects}
-        self._present: set[str] = set()  # like _sealed_by, by key within the scope
         self._unsealed = 0
         self.has_scores = False
 
     def is_sealed(self, key: str) -> bool:
-        return key.removeprefix(self.name) in self._sealed_by
+        return key.removeprefix(self.name) in self._sealed
 
     def holds(self, key: str) -> bool:
         """A listing is no snapshot: beside a writer it can show a record and miss the one before it."""
         return key.removeprefix(self.name) in self._present or self._objects.store.get(key) is not None
 
     def packs(self) -> Iterator[str]:
-        return (self.name + key for key in self._present if key.startswith("packs/"))
+        return (self.name + key for key in self._present.under("packs/"))
 
     def records(self) -> Iterator[Stored[Record]]:
         """Check every object that is there, and give the sound records in the order of their keys."""
-        listed = (found.key.removeprefix(self.name) for found in self._objects.store.list(self.name))
-        self._present = {key for key in listed if not _SEAL.fullmatch(key)}
-        for key in sorted(self._present):
+        listed = (key.removeprefix(self.name) for key in self._objects.store.keys(self.name))
+        self._present.update((key, "") for key in listed if not _SEAL.fullmatch(key))
+        for key in self._present.under():
             self._tally.objects += 1
             if (found := self._check(key)) is not None:
                 yield found
 
-    def absent(self) -> list[str]:
-        return [self.name + key for key in self._sealed_by if key not in self._present]
+    def absent(self) -> Iterator[str]:
+        return (self.name + key for key in self._sealed.without(self._present))
 
     def blame(self, kind: ProblemKind, key: str, detail: str) -> None:
         """For what is gone, or sound in itself: there the seal that lists it may be the one that is wrong."""
-        if key not in self._tally.problems and (number := self._sealed_by.get(key.removeprefix(self.name))):
+        number, _ = self._sealing(key.removeprefix(self.name))
+        if number and key not in self._tally.problems:
             self._wrong[number] += 1
         self._tally.blame(kind, key, detail)
 
     def chain(self, *, expected: bool) -> Chain:
         """Call this last, since a break between two seals is blamed on the one that the store contradicts."""
-        for number, seal in self._seals.items():
-            before = self._seals.get(number - 1)
-            if before and seal.record.previous != before.digest:
-                culprit = seal if self._wrong[number] and not self._wrong[number - 1] else before
-                detail = f"seal {number} does not follow seal {number - 1}"
-                self._tally.blame("changed", culprit.record.key, detail)
-        links = tuple(
-            Link(seal.record.key, seal.digest, seal.record.at, len(seal.record.objects), self._wrong[number])
-            for number, seal in self._seals.items()
-        )
+        for number, link in self._links.items():
+            before = self._links.get(number - 1)
+            if before and link.previous != before.digest:
+                culprit = link if self._wrong[number] and not self._wrong[number - 1] else before
+                self._tally.blame("changed", culprit.key, f"seal {number} does not follow seal {number - 1}")
+        links = tuple(replace(link, wrong=self._wrong[number]) for number, link in self._links.items())
         broken = any(key.startswith(f"{self.name}seals/") for key in self._tally.problems)
-        empty = expected and not self._present and not self._highest
+        empty = expected and not any(self._present.under()) and not self._highest
         return Chain(self.name, links, self._highest, broken, self._unsealed, empty)
 
+    def _sealing(self, within: str) -> tuple[int | None, str]:
+        """The number of the seal that lists a key, and the digest that it gives."""
+        number, _, digest = (self._sealed.get(within) or "").partition(" ")
+        return int(number) if number else None, digest
+
     def _read_seals(self) -> int:
-        listed = self._objects.store.list(f"{self.name}seals/")
-        numbers = {int(m[1]) for found in listed if (m := _SEAL.fullmatch(found.key.removeprefix(self.name)))}
+        listed = self._objects.store.keys(f"{self.name}seals/")
+        numbers = {int(m[1]) for key in listed if (m := _SEAL.fullmatch(key.removeprefix(self.name)))}
         for number in sorted(numbers):
             self._read_seal(number)
-        for number in set(range(1, max(self._seals, default=0))) - numbers:
+        for number in set(range(1, max(self._links, default=0))) - numbers:
             self._read_seal(number)
-        self._seals = dict(sorted(self._seals.items()))
+        self._links = dict(sorted(self._links.items()))
         return max(numbers, default=0)
 
     def _read_seal(self, number: int) -> None:
         try:
-            self._seals[number] = self._objects.record(layout.numbered_key(self.name, "seals", number), Seal)
-            self._tally.objects += 1
+            found = self._objects.record(layout.numbered_key(self.name, "seals", number), Seal)
         except Altered as problem:
             self._tally.blame(problem.kind, problem.key, problem.detail)
+            return
+        seal = found.record
+        self._tally.objects += 1
+        self._links[number] = Link(seal.key, found.digest, seal.previous, seal.at, len(seal.objects))
+        self._sealed.update((key, f"{number} {digest}") for key, digest in seal.objects.items())
 
     def _check(self, within: str) -> Stored[Record] | None:
-        key, number = self.name + within, self._sealed_by.get(within)
+        key = self.name + within
+        number, sealed_as = self._sealing(within)
         if number is None and not _KEY.fullmatch(within):
             self._tally.blame("added", key, "no seal lists it, and evidence has no object of that name")
             return None
@@ -105,7 +114,7 @@ class CheckedScope:
         if number is None:
             self._unsealed += 1
             self._tally.unsealed.append(key)
-        elif digest != self._seals[number].record.objects[within]:
+        elif digest != sealed_as:
             self.blame("changed", key, "it is validly signed, but is not the object that was sealed")
             return None
         return found

@@ -35,7 +35,7 @@ def verify_bundle(
     roots = (f"{name}/", f"audit/{name}/")
     problems = [
         _problem("added", key, "it is no part of this trial")
-        for key, _ in store.list("")
+        for key in store.keys("")
         if not key.startswith(roots)
     ]
     if verification.ok and not problems:

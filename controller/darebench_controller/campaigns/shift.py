@@ -93,12 +93,7 @@ class Shift:
         if (web := self.campaign.web) in ("off", "live"):
             return "live" if web == "live" else "off"
         earlier = self.host.evidence.open(web)
-        ids = {
-            run_id
-            for alias in earlier.aliases
-            for run_id, slot in earlier.slots(alias).items()
-            if slot[0] == task
-        }
+        ids = {s.run_id for alias in earlier.aliases for s in earlier.slots(alias) if s.task == task}
         ends = (run.end.record for run in earlier.runs(wanted=lambda run_id, _: run_id in ids) if run.end)
         return tuple(
             event for end in ends for event in earlier.attempt(end).log if isinstance(event, ToolExchange)

@@ -38,8 +38,12 @@ def numbered_key(scope: str, folder: str, number: int) -> str:
     return f"{scope}{folder}/{number:06}.json"
 
 
+def run_prefix(scope: str, run_id: str) -> str:
+    return f"{scope}runs/{run_id}."
+
+
 def run_key(scope: str, run_id: str, kind: str, number: int) -> str:
-    return f"{scope}runs/{run_id}.{kind}-{number:03}.json"
+    return f"{run_prefix(scope, run_id)}{kind}-{number:03}.json"
 
 
 def run_id_in(key: str) -> str | None:

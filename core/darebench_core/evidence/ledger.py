@@ -1,6 +1,7 @@
 """Writing evidence. Every write is a create, so the first writer wins and a later one learns that it lost."""
 
 from collections.abc import Mapping
+from itertools import count, islice
 
 from pydantic import BaseModel
 
@@ -15,6 +16,7 @@ from darebench_core.store.protocol import Store
 from darebench_core.values import canonical_json, sha256
 
 _SEAL_SIZE = 2000
+_MOST_REMEMBERED = 2 * _SEAL_SIZE
 
 
 class Ledger:
@@ -31,29 +33,34 @@ class Ledger:
         if not self._store.create(record.key, data) and self._store.get(record.key) != data:
             return None
         stored = Stored(record, sha256(data))
-        self._written[record.key] = stored.digest
+        self._remember(record.key, stored.digest)
         return stored
 
     def pack(self, scope: str, content: BaseModel) -> str:
         digest, data = encode_pack(scope, content, self._signer)
         self._store.create(layout.pack_key(scope, digest), data)
-        self._written[layout.pack_key(scope, digest)] = sha256(data)
+        self._remember(layout.pack_key(scope, digest), sha256(data))
         return digest
+
+    def _remember(self, key: str, digest: str) -> None:
+        if len(self._written) < _MOST_REMEMBERED:
+            self._written[key] = digest
 
     def seal(self, campaign: str, scope: str) -> None:
         """Seal what is new in a scope. Others' objects are checked first, so no seal adopts a forgery."""
-        while True:
-            state = Scope(self._objects, scope)
-            if self._extend(campaign, state, sorted(state.keys - state.sealed.keys())):
-                return
+        while not self._extend(campaign, Scope(self._objects, scope)):
+            pass
 
-    def _extend(self, campaign: str, scope: Scope, keys: list[str]) -> bool:
-        previous = scope.head
-        for number, first in enumerate(range(0, len(keys), _SEAL_SIZE), scope.seals + 1):
+    def _extend(self, campaign: str, scope: Scope) -> bool:
+        """False if another writer has sealed meanwhile."""
+        previous, unsealed = scope.head, scope.unsealed()
+        for number in count(scope.seals + 1):
             objects = {
                 key.removeprefix(scope.name): self._written.pop(key, "") or self._objects.check(key)
-                for key in keys[first : first + _SEAL_SIZE]
+                for key in islice(unsealed, _SEAL_SIZE)
             }
+            if not objects:
+                break
             seal = Seal(
                 campaign=campaign, scope=scope.name, number=number, previous=previous, objects=objects
             )

@@ -1,9 +1,8 @@
 """The one reader. It verifies whatever it opens, and refuses a campaign that a seal shows to be short."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import TypeVar, cast
+from typing import NamedTuple, cast
 
 from darebench_core.attempt import Attempt
 from darebench_core.blind_attempts import blinded
@@ -12,6 +11,7 @@ from darebench_core.evidence import layout
 from darebench_core.evidence.contents import Findings, Reasons, Settings
 from darebench_core.evidence.keys import Trust
 from darebench_core.evidence.ledger import seal_digest
+from darebench_core.evidence.linking import linked
 from darebench_core.evidence.objects import Objects, Stored
 from darebench_core.evidence.packs import Content
 from darebench_core.evidence.problems import Altered, Erased
@@ -28,7 +28,6 @@ from darebench_core.evidence.records import (
     Reveal,
     RunRecord,
     Score,
-    Start,
     Tombstone,
     Verdict,
 )
@@ -38,10 +37,16 @@ from darebench_core.model_spec import ModelSpec
 from darebench_core.store.protocol import Store
 from darebench_core.task import Task
 
-_R = TypeVar("_R", bound=RunRecord)
-
 # Decides from a run's id and the keys of its records, before any is opened, whether it is wanted.
 RunFilter = Callable[[str, Sequence[str]], bool]
+
+
+class Slot(NamedTuple):
+    """A run as it was planned."""
+
+    run_id: str
+    task: str
+    repeat: int
 
 
 class Evidence:
@@ -52,7 +57,7 @@ class Evidence:
 
     def campaigns(self) -> list[str]:
         names = (name for name in self.store.folders("") if name not in layout.RESERVED_NAMES)
-        return sorted(name for name in names if any(self.store.list(f"{layout.campaign_scope(name)}plans/")))
+        return sorted(name for name in names if any(self.store.keys(f"{layout.campaign_scope(name)}plans/")))
 
     def open(self, name: str) -> "CampaignEvidence":
         if "/" not in name and name.strip("."):
@@ -75,7 +80,7 @@ class Evidence:
                 continue
             for alias in campaign.aliases:
                 found += [
-                    (campaign, alias, whole) for whole in campaign.slots(alias) if whole.startswith(run_id)
+                    (campaign, alias, s.run_id) for s in campaign.slots(alias) if s.run_id.startswith(run_id)
                 ]
         if len(found) > 1:
             raise BadInput(
@@ -131,20 +136,11 @@ class CampaignEvidence:
         """Every model that was ever planned."""
         return tuple(self._models)
 
-    def slots(self, alias: str) -> dict[str, tuple[str, int]]:
-        """The task and repeat of every run that was ever planned for a model, by run id."""
-        return self._slots(alias, [plan.record for plan in self.plans])
-
-    def _slots(self, alias: str, plans: Iterable[Plan]) -> dict[str, tuple[str, int]]:
-        repeats: dict[str, int] = {}
-        for plan in plans:
-            if any(model.alias == alias for model in plan.models):
-                repeats |= {task.id: max(plan.repeats, repeats.get(task.id, 0)) for task in plan.tasks}
-        return {
-            layout.run_id_of(self.name, alias, task, repeat): (task, repeat)
-            for task, count in repeats.items()
-            for repeat in range(count)
-        }
+    def slots(self, alias: str) -> Iterator[Slot]:
+        """Every run that was ever planned for a model."""
+        for task, count in _repeats(alias, [plan.record for plan in self.plans]).items():
+            for repeat in range(count):
+                yield Slot(layout.run_id_of(self.name, alias, task, repeat), task, repeat)
 
     def entry(self, alias: str) -> Entry:
         planned = self._models[alias]
@@ -181,55 +177,54 @@ class CampaignEvidence:
     def runs(self, alias: str | None = None, wanted: RunFilter | None = None) -> Iterator[Run]:
         """The runs of the current plan, and those of earlier plans that have a result: none is dropped."""
         for name in self.aliases if alias is None else (alias,):
-            yield from self._runs_of(name, wanted)
+            yield from self._runs_of(name, *self._scopes_of(name), wanted)
 
-    def check_packs(self, alias: str | None = None) -> None:
-        """Rows come from records alone, so whoever shows them calls this to refuse altered content as well.
+    def checked_runs(self, alias: str) -> Iterator[Run]:
+        """Rows come from records alone, so whoever shows them asks here, to refuse altered packs too."""
+        scopes = self._scopes_of(alias)
+        self._check_packs(*scopes)
+        return self._runs_of(alias, *scopes, None)
 
-        It covers one model's packs, or with no alias the tasks and settings. A service keeps its packs
-        from some who may see its rows, so through one only `verify` looks at them.
-        """
-        if self._objects.store.location.startswith(("http://", "https://")):
-            return
-        if alias is None:
-            self._shared.check_packs()
-            return
-        for scope in (layout.model_scope(self.name, alias), layout.audit_scope(self.name, alias)):
-            self._scope(scope).check_packs()
+    def check_shared_packs(self) -> None:
+        """The tasks and settings."""
+        self._check_packs(self._shared)
+
+    def _check_packs(self, *scopes: Scope) -> None:
+        if not self._objects.store.guards_packs:
+            for scope in scopes:
+                scope.check_packs()
 
     def checked_rows(self) -> list[Row]:
-        for alias in (None, *self.aliases):
-            self.check_packs(alias)
-        return self.rows()
+        self.check_shared_packs()
+        return [row_of(run) for alias in self.aliases for run in self.checked_runs(alias)]
 
     def rows(self) -> list[Row]:
         return [row_of(run) for run in self.runs()]
 
-    def _runs_of(self, alias: str, wanted: RunFilter | None) -> Iterator[Run]:
+    def _scopes_of(self, alias: str) -> tuple[Scope, Scope]:
         # The audit is listed first, so that every score that it names is in the second listing.
-        audit, own = (
-            self._scope(layout.audit_scope(self.name, alias)),
-            self._scope(layout.model_scope(self.name, alias)),
-        )
-        audit_keys, own_keys = audit.keys_by_run(), own.keys_by_run()
-        entry, current = self.entry(alias), self._slots(alias, [self.plan])
-        for run_id, (task, repeat) in (current if len(self.plans) == 1 else self.slots(alias)).items():
-            keys, audited = own_keys.get(run_id, []), audit_keys.get(run_id, [])
+        audit = self._scope(layout.audit_scope(self.name, alias))
+        return self._scope(layout.model_scope(self.name, alias)), audit
+
+    def _runs_of(self, alias: str, own: Scope, audit: Scope, wanted: RunFilter | None) -> Iterator[Run]:
+        entry, current = self.entry(alias), _repeats(alias, [self.plan])
+        for run_id, task, repeat in self.slots(alias):
+            keys, audited = own.keys_of_run(run_id), audit.keys_of_run(run_id)
             if wanted is None or wanted(run_id, keys + audited):
                 records = [own.record(key, RunRecord) for key in keys]
                 records += [audit.record(key, RunRecord) for key in audited]
                 run = self._assemble(Run(self.name, run_id, self.tasks[task], entry, repeat), records, own)
-                if run_id in current or run.end is not None:
+                if repeat < current.get(task, 0) or run.end is not None:
                     yield run
 
     def _assemble(self, run: Run, records: list[Stored[RunRecord]], scope: Scope) -> Run:
         try:
-            return _linked(run, records)
+            return linked(run, records)
         except Altered:
             # A listing is no snapshot: beside a writer it can show a record and miss the one before it.
             known = {found.record.key for found in records}
-            again = [found.key for found in self._objects.store.list(f"{scope.name}runs/{run.id}.")]
-            return _linked(run, records + [scope.record(key, RunRecord) for key in again if key not in known])
+            again = self._objects.store.keys(layout.run_prefix(scope.name, run.id))
+            return linked(run, records + [scope.record(key, RunRecord) for key in again if key not in known])
 
     def _scope(self, name: str) -> Scope:
         scope = Scope(self._objects, name)
@@ -286,37 +281,10 @@ class CampaignEvidence:
         return self._objects.pack(key, kind)
 
 
-def _of_kind(records: list[Stored[RunRecord]], kind: type[_R]) -> tuple[Stored[_R], ...]:
-    found = [Stored(each.record, each.digest) for each in records if isinstance(each.record, kind)]
-    return tuple(sorted(found, key=lambda each: each.record.number))
-
-
-def _linked(run: Run, records: list[Stored[RunRecord]]) -> Run:
-    """The run with its records, each of which must name a predecessor that is there."""
-    if not records:
-        return run
-    run = replace(
-        run,
-        starts=_of_kind(records, Start),
-        ends=_of_kind(records, End),
-        scores=_of_kind(records, Score),
-        verdicts=_of_kind(records, Verdict),
-        overrides=_of_kind(records, Override),
-    )
-    for series in (run.starts, run.scores, run.verdicts, run.overrides):
-        for number, found in enumerate(series, 1):
-            if (record := found.record).number != number:
-                key = layout.run_key(record.scope, run.id, record.kind, number)
-                raise Altered("removed", key, "a later record of its kind is there")
-    decisions: tuple[Stored[Verdict | Override], ...] = (*run.verdicts, *run.overrides)
-    counted = [run.end] if run.end else []
-    _require([(end.record.key, end.record.start) for end in run.ends], run.starts, "start")
-    _require([(score.record.key, score.record.end) for score in run.scores], counted, "end")
-    _require([(each.record.key, each.record.score) for each in decisions], run.scores, "score")
-    return run
-
-
-def _require(links: list[tuple[str, str]], present: Sequence[Stored[RunRecord]], kind: str) -> None:
-    for key, digest in links:
-        if all(found.digest != digest for found in present):
-            raise Altered("removed", key, f"the {kind} that it names is gone or was replaced")
+def _repeats(alias: str, plans: Iterable[Plan]) -> dict[str, int]:
+    """How often these plans have a model run each task."""
+    repeats: dict[str, int] = {}
+    for plan in plans:
+        if any(model.alias == alias for model in plan.models):
+            repeats |= {task.id: max(plan.repeats, repeats.get(task.id, 0)) for task in plan.tasks}
+    return repeats

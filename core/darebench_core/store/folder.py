@@ -3,16 +3,16 @@
 import hashlib
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from darebench_core.store.protocol import Listed, StoreUnavailable, check_key
+from darebench_core.store.protocol import Listed, Store, StoreUnavailable, check_key
 
 _STAGING = ".staging"
 
 
-class FolderStore:
+class FolderStore(Store):
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
 
@@ -31,26 +31,20 @@ class FolderStore:
             raise self._unavailable(error) from None
 
     def list(self, prefix: str) -> Iterator[Listed]:
-        folder, slash, start = prefix.rpartition("/")
-        waiting = [
-            (folder + slash, [entry for entry in self._entries(folder) if entry.name.startswith(start)])
-        ]
-        while waiting:  # no recursion, since every level of generators would handle every object again
-            parent, entries = waiting.pop()
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    waiting.append((f"{parent}{entry.name}/", [*self._entries(parent + entry.name)]))
-                else:
-                    try:
-                        stat = entry.stat(follow_symlinks=False)
-                    except FileNotFoundError:  # erased meanwhile
-                        continue
-                    except OSError as error:
-                        raise self._unavailable(error) from None
-                    yield Listed(parent + entry.name, f"{stat.st_size}-{stat.st_ctime_ns}")
+        with self._faults():
+            for key, entry in self._files(prefix):
+                try:
+                    stat = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:  # erased meanwhile
+                    continue
+                yield Listed(key, f"{stat.st_size}-{stat.st_ctime_ns}")
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        return (key for key, _ in self._files(prefix))
 
     def folders(self, prefix: str) -> Iterator[str]:
-        return (entry.name for entry in self._entries(prefix.removesuffix("/")) if entry.is_dir())
+        with self._entries(prefix.removesuffix("/")) as entries:
+            yield from (entry.name for entry in entries if entry.is_dir())
 
     def create(self, key: str, data: bytes) -> bool:
         target = self._root / check_key(key)
@@ -70,14 +64,34 @@ class FolderStore:
             for staged in (self._root / _STAGING).glob(f"{_folder_mark(key)}*"):
                 staged.unlink(missing_ok=True)
 
-    def _entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
-        with self._faults():
+    def _files(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        folder, _, start = prefix.rpartition("/")
+        waiting = [folder]
+        while waiting:  # no recursion, since every level of generators would handle every object again
+            folder = waiting.pop()
+            parent = folder and f"{folder}/"
+            with self._entries(folder) as entries:
+                for entry in (each for each in entries if each.name.startswith(start)) if start else entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(parent + entry.name)
+                    else:
+                        yield parent + entry.name, entry
+            start = ""
+
+    @contextmanager
+    def _entries(self, folder: str) -> Iterator[Iterable[os.DirEntry[str]]]:
+        """Through a descriptor, so that asking for an entry's status does not walk its whole path again."""
+        with self._faults(), ExitStack() as stack:
             try:
-                entries = os.scandir(self._root / check_key(folder) if folder else self._root)
+                descriptor = os.open(
+                    self._root / (folder and check_key(folder)), os.O_RDONLY | os.O_DIRECTORY
+                )
             except (FileNotFoundError, NotADirectoryError):
+                yield ()
                 return
-            with entries:
-                yield from entries if folder else (entry for entry in entries if entry.name != _STAGING)
+            stack.callback(os.close, descriptor)
+            entries = stack.enter_context(os.scandir(descriptor))
+            yield entries if folder else (entry for entry in entries if entry.name != _STAGING)
 
     @contextmanager
     def _staged(self, key: str, data: bytes) -> Iterator[Path]:

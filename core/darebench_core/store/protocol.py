@@ -16,6 +16,11 @@ class Listed(NamedTuple):
 
 
 class Store(Protocol):
+    """A store names this class as its base, for the defaults."""
+
+    # A service keeps packs from some who may read its records, so there only `verify` checks them all.
+    guards_packs: bool = False
+
     @property
     def location(self) -> str: ...
 
@@ -23,6 +28,10 @@ class Store(Protocol):
 
     def list(self, prefix: str) -> Iterator[Listed]:
         """Every object whose key starts with `prefix`, in no promised order."""
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        """As `list`, for those who need no versions."""
+        return (found.key for found in self.list(prefix))
 
     def folders(self, prefix: str) -> Iterator[str]:
         """The names directly under `prefix`, which is empty or ends in a slash."""

@@ -14,13 +14,13 @@ from minio.error import MinioException, S3Error
 
 from darebench_core.errors import BadInput, DareError
 from darebench_core.secret_settings import secret_from
-from darebench_core.store.protocol import Listed, StoreUnavailable, check_key
+from darebench_core.store.protocol import Listed, Store, StoreUnavailable, check_key
 
 _DENIED = {"AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch"}
 _ABSENT = {"NoSuchKey", "NoSuchBucket"}
 
 
-class S3Store:
+class S3Store(Store):
     def __init__(self, location: str, environ: Mapping[str, str]) -> None:
         self._bucket, _, prefix = location.removeprefix("s3://").strip("/").partition("/")
         self._prefix = f"{check_key(prefix)}/" if prefix else ""

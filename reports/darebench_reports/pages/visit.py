@@ -66,7 +66,9 @@ class Visit:
     def run(self, run_id: str) -> Run:
         campaign = self.campaign
         for alias in campaign.aliases:
-            if self.visible(campaign.name, alias) and run_id in campaign.slots(alias):
+            if self.visible(campaign.name, alias) and any(
+                slot.run_id == run_id for slot in campaign.slots(alias)
+            ):
                 for run in campaign.runs(alias, lambda candidate, _: candidate == run_id):
                     return run
         raise NotFound(f"There is no run {run_id!r} in {campaign.name}.")

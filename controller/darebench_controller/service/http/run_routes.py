@@ -48,7 +48,7 @@ def list_runs(
         raise NotFound(f"there is no campaign {name!r}")
     campaign = _open(service, caller, name)
     aliases = [alias for alias in campaign.aliases if caller.sees(name, alias) and model in ("", alias)]
-    ids, following = paging.take([run_id for alias in aliases for run_id in campaign.slots(alias)])
+    ids, following = paging.take([slot.run_id for alias in aliases for slot in campaign.slots(alias)])
     wanted = set(ids)
     runs = (run for alias in aliases for run in campaign.runs(alias, lambda run_id, _: run_id in wanted))
     return Page(items=sorted(map(row_of, runs), key=lambda row: row.run_id), next=following)
