@@ -54,6 +54,12 @@ def test_a_preset_uses_only_vllms_own_names_and_is_the_same_on_one_machine(chart
     assert command == ["vllm", *serve_arguments(local, "0.0.0.0", 8000)]
 
 
+@pytest.mark.parametrize("preset", ["qwen3.5", "qwen3.6"])
+def test_a_hybrid_model_asks_for_no_more_sequences_than_one_card_holds(chart, preset):
+    """vLLM will not start with fewer cache blocks than sequences, and by default it asks for 1,024."""
+    assert option(chart.command(plain(preset)), "--max-num-seqs") == "128"
+
+
 def test_the_image_the_extra_and_the_names_are_of_one_version(chart):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
 

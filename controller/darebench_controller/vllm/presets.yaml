@@ -9,6 +9,9 @@ defaults:  # the set-up of the paper, which has no quantisation
     - --enable-prefix-caching
     - --enable-force-include-usage
     - --enable-prompt-tokens-details
+    # Qwen3.5 and 3.6 need a cache block for each sequence. With vLLM's own 1,024 a 27B does not start on 96 GB.
+    - --max-num-seqs
+    - "128"
 
 presets:
   qwen3.6: {tool_parser: qwen3_coder, reasoning_parser: qwen3, vision: true}
