@@ -1,10 +1,12 @@
 """Each provider's wording, and what it means for a run."""
 
 from datetime import UTC, datetime
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openai.types.responses import ResponseError
 
 from darebench_core.chat.faults import fault_of, retry_after, wait_before_retry
 
@@ -40,6 +42,8 @@ WORDINGS = {
         (400, {"error": "The tokens to keep from the initial prompt is greater than the context length"}),
         (400, error("Please reduce the length of the messages or completion.")),
         (400, error("invalid params, context window exceeds limit")),
+        (400, error("The engine prompt length 9000 exceeds the max_model_len 8192.")),
+        (400, error("Provider returned error", metadata={"error_type": "context_length_exceeded"})),
         (413, "<html><title>413 Request Entity Too Large</title></html>"),
     ],
     "credit": [
@@ -48,6 +52,18 @@ WORDINGS = {
         (402, error("This request requires more credits, or fewer max_tokens.")),
         (403, error("Key limit exceeded (total limit).")),
         (None, error("Out of money", code=402)),
+        (402, error("Too dear.", metadata={"limit_source": "openrouter_credits"})),
+        (403, error("Budget limit exceeded (monthly limit).")),
+        (422, error("This team has spent its allowance.", type="budget_exceeded")),
+        (
+            429,
+            error(
+                "No more.", type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}
+            ),
+        ),
+        (None, {"type": "error", "code": "credit_balance_exhausted", "message": "No more."}),
+        (None, {"type": "error", "code": "project_spend_limit_exceeded", "message": "No more."}),
+        (None, {"type": "error", "code": "organization_usage_limit_exceeded", "message": "No more."}),
     ],
     "content_filter": [
         (400, error("The response was filtered.", code="content_filter")),
@@ -55,6 +71,10 @@ WORDINGS = {
         (403, error('This model requires moderation. Your input was flagged for "violence".')),
         (400, error("Output blocked by content filtering policy")),
         (400, error("Input data may contain inappropriate content.", code="data_inspection_failed")),
+        (403, error("Provider returned error", metadata={"error_type": "content_policy_violation"})),
+        (None, error("The model declined.", code=403, metadata={"error_type": "refusal"})),
+        (400, error("The model declined.", type="invalid_request_error", error_type="refusal")),
+        (403, error("Request blocked: prompt injection patterns detected")),
     ],
     "rate_limit": [
         (
@@ -63,10 +83,23 @@ WORDINGS = {
         ),
         (413, error("Request too large for model on tokens per minute.", code="rate_limit_exceeded")),
         (None, error("Slow down", type="rate_limit_error")),
+        (
+            402,
+            error("Insufficient credits for now.", metadata={"limit_source": "openrouter_in_flight_budget"}),
+        ),
     ],
-    "auth": [(401, "Unauthorized"), (403, error("Forbidden")), (400, [error("API key not valid.")])],
+    "auth": [
+        (401, "Unauthorized"),
+        (403, error("Forbidden")),
+        (400, [error("API key not valid.")]),
+        (None, error("No.", code="invalid_api_key")),
+    ],
     "server": [(529, error("Overloaded")), (408, ""), (None, {"error": "the runner died"})],
-    "bad_request": [(404, {"detail": "Not Found"}), (422, {"detail": [{"msg": "Extra inputs"}]})],
+    "bad_request": [
+        (404, {"detail": "Not Found"}),
+        (422, {"detail": [{"msg": "Extra inputs"}]}),
+        (400, error("messages.2: unknown field refusal")),
+    ],
 }
 
 
@@ -77,7 +110,17 @@ def test_a_providers_wording_is_understood(kind, status, body):
     assert fault_of(body, status).kind == kind
 
 
-KEYS = st.sampled_from(["error", "message", "code", "type", "metadata", "raw", "detail"])
+def test_a_bad_image_reported_inside_a_stream_is_a_refusal_and_not_an_outage():
+    """Otherwise an agent that opens a broken image gets another try."""
+    codes = [code for code in get_args(ResponseError.model_fields["code"].annotation) if "image" in code]
+    kinds = {code: fault_of({"code": code, "message": "No."}, None).kind for code in codes}
+    assert kinds.pop("image_content_policy_violation") == "content_filter"
+    assert set(kinds.values()) == {"bad_request"}
+
+
+KEYS = st.sampled_from(
+    ["error", "message", "code", "type", "metadata", "raw", "detail", "details", "error_type"]
+)
 BODIES = st.recursive(
     st.none() | st.integers() | st.text(),
     lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner),

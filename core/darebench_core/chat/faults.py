@@ -18,12 +18,14 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 
 
 _CREDIT = _any_of(
-    "insufficient_quota",  # OpenAI, as a 429
+    "insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded",  # OpenAI, as a 429
     "billing_(error|hard_limit|not_active)",
     "credit balance is too low",  # Anthropic, as a 400
     "reached your specified (workspace )?API usage limits",
+    "enforced_spend_limit_reached",  # Anthropic, as a 429
     "insufficient (credits?|balance|funds)",  # OpenRouter, DeepSeek, Moonshot, Z.ai
-    "key limit exceeded",  # OpenRouter, as a 403
+    "(key|budget) limit exceeded",  # OpenRouter, as a 403
+    r"\bbudget_exceeded",  # LiteLLM
     "prepayment credits are depleted",  # Gemini, as a 429
     "exceeded_current_quota",  # Moonshot, as a 429
     "used all available credits",  # xAI
@@ -33,6 +35,7 @@ _OVERFLOW = _any_of(
     "context.(length|window).exceeded",  # OpenAI, Azure
     "exceed_context_size|context size has been exceeded",  # llama.cpp
     "maximum context length|maximum model length|model's context length",  # vLLM, SGLang, OpenRouter, Mistral
+    "exceeds the max_model_len",  # vLLM's Responses API
     "(prompt|input) (is )?too long|request_too_large",  # Anthropic, Bedrock, Ollama
     r"exceed\w* (\S+ ){0,4}context (window|limit|size|length)|context window exceeds",
     "input token count.*exceeds the maximum",  # Gemini
@@ -47,7 +50,7 @@ _OVERFLOW = _any_of(
 _FILTER = _any_of(
     "content_filter|content management policy|ResponsibleAIPolicyViolation",  # Azure
     "content_policy_violation|flagged as potentially violating|(cyber|bio|misalignment)_policy",  # OpenAI
-    "requires moderation|input was flagged",  # OpenRouter, as a 403
+    "requires moderation|input was flagged|request blocked: ",  # OpenRouter, as a 403
     "content filtering policy",  # Anthropic
     "PROHIBITED_CONTENT",  # Gemini
     "data_?inspection_?failed",  # Alibaba
@@ -57,11 +60,21 @@ _BAD_KEY = _any_of("API_KEY_INVALID|API key not valid|pass a valid API key|incor
 # An error inside a stream has no status of its own, but often has one of these as its type or code.
 _STATUS_OF_NAME = {
     "invalid_request_error": 400,
+    "invalid_request": 400,
     "invalid_prompt": 400,
     "authentication_error": 401,
+    "authentication": 401,
+    "invalid_api_key": 401,
+    "payment_required": 402,
     "permission_error": 403,
+    "permission_denied": 403,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+}
+# OpenRouter's labels that say more than the status, which is 402 for the first and 403 for the second.
+_KIND_OF_LABEL: dict[str, FaultKind] = {
+    "openrouter_in_flight_budget": "rate_limit",
+    "refusal": "content_filter",
 }
 
 
@@ -73,7 +86,9 @@ def fault_of(error: Any, status: int | None) -> Fault:
         error = error["error"]
     message = _message(error) or "no reason given"
     prefix = "the reply held an error" if status is None else f"HTTP {status}"
-    kind = _kind(f"{message} {_labels(error)}", status or _status_inside(error))
+    labels = _labels(error)
+    named = next(filter(None, map(_KIND_OF_LABEL.get, labels)), None)
+    kind = named or _kind(" ".join([message, *labels]), status or _status_inside(labels))
     return Fault(kind=kind, message=f"{prefix}: {message}", status=status)
 
 
@@ -85,17 +100,24 @@ def _message(error: Any) -> str:
     return f"{message}: {metadata['raw']}" if isinstance(metadata, dict) and metadata.get("raw") else message
 
 
-def _labels(error: Any) -> str:
-    keys = ("type", "code", "status", "innererror")
-    return " ".join(str(error.get(key, "")) for key in keys) if isinstance(error, dict) else ""
+def _labels(error: Any) -> list[str]:
+    if not isinstance(error, dict):
+        return []
+    keys = ("type", "code", "status", "innererror", "error_type", "error_code", "limit_source")
+    places = (
+        place for place in (error, error.get("metadata"), error.get("details")) if isinstance(place, dict)
+    )
+    return [str(place[key]) for place in places for key in keys if place.get(key)]
 
 
-def _status_inside(error: Any) -> int:
-    for label in _labels(error).split():
+def _status_inside(labels: list[str]) -> int:
+    for label in labels:
         if re.fullmatch(r"[45][0-9][0-9]", label):
             return int(label)
         if label in _STATUS_OF_NAME:
             return _STATUS_OF_NAME[label]
+        if "image" in label.split("_"):  # such as invalid_image and image_too_large
+            return 400
     return 500
 
 
