@@ -196,6 +196,43 @@ async def test_our_temperature_gives_way_but_the_users_never_does(make_endpoint,
     assert "temperature" in fault.message
 
 
+async def test_a_judge_that_thinks_gives_up_our_temperature_and_keeps_its_thinking(make_endpoint):
+    """Claude's refusal of a temperature also speaks of adaptive mode."""
+    endpoint = make_endpoint(kind=StrictAnthropic)
+    await ask(endpoint.spec(reasoning="high"), temperature=0)
+    fault = await fault_from(endpoint.spec(reasoning="high", params={"temperature": 0}))
+    assert "temperature" in fault.message
+    assert [body["thinking"]["type"] for body in endpoint.bodies] == ["adaptive"] * 3
+
+
+@EACH_API
+async def test_a_reply_of_reasoning_alone_can_be_followed(make_endpoint, kind):
+    endpoint = make_endpoint([Say(reasoning="Nothing to add."), "Next."], kind=kind)
+    async with opened(endpoint.spec(reasoning="low")) as chat:
+        talk = Talk(chat)
+        assert [(await talk.step()).text for _ in range(2)] == ["", "Next."]
+    assert endpoint.refusals == []
+
+
+async def test_thinking_that_is_refused_as_modified_is_given_up(make_endpoint):
+    refusal = Status(400, "`thinking` blocks in the latest assistant message cannot be modified.")
+    endpoint = make_endpoint(
+        lambda request: [THINKING[0], refusal, "Done."][request.number], kind=StrictAnthropic
+    )
+    async with opened(endpoint.spec(reasoning="high")) as chat:
+        talk = Talk(chat)
+        await talk.step()
+        assert (await talk.step()).text == "Done."
+    assert ["I need both." in json.dumps(body) for body in endpoint.bodies] == [False, True, False]
+
+
+async def test_commentary_and_the_answer_after_it_do_not_run_together(make_endpoint):
+    said = [{"type": "message", "content": [{"text": text}]} for text in ("Checking row 4", "2")]
+    stream = Raw(sse({"type": "response.completed", "response": {"output": said}}), "text/event-stream")
+    endpoint = make_endpoint(pages={"/v1/responses": stream})
+    assert (await ask(endpoint.spec(api="responses"))).text == "Checking row 4\n\n2"
+
+
 async def test_a_refused_reasoning_level_is_an_error_and_is_not_dropped(make_endpoint):
     """Recent GPT models refuse tools with reasoning on Chat Completions."""
     fault = await fault_from(make_endpoint(kind=StrictOpenAI).spec(reasoning="high"), tools=(READ,))
@@ -235,6 +272,21 @@ async def test_a_pinned_router_gets_no_fallback_and_says_who_served(make_endpoin
             "responses",
             [{"type": "response.failed", "response": {"error": {"code": "context_length_exceeded"}}}],
             "context_overflow",
+        ),
+        (
+            "responses",
+            [
+                {
+                    "type": "response.failed",
+                    "response": {"error": {"code": "server_error"}, "error_type": "refusal"},
+                }
+            ],
+            "content_filter",
+        ),
+        (
+            "responses",
+            [{"type": "response.failed", "response": {"status": "failed", "content_filters": None}}],
+            "server",
         ),
         ("responses", [{"choices": []}], "server"),
         ("anthropic", [{"choices": []}], "server"),

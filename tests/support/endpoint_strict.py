@@ -306,9 +306,13 @@ class StrictAnthropic(_Strict):
 
     def read(self, headers, body):
         _require("anthropic-version" in headers, "anthropic-version: header is required")
+        thinking = body.get("thinking", {"type": "disabled"})
+        _require(
+            "temperature" not in body or thinking["type"] == "disabled",
+            "`temperature` may only be set to 1 when thinking is enabled or in adaptive mode.",
+        )
         _require("temperature" not in body, "`temperature` is deprecated for this model.")
         _conform(body, MessageCreateParamsStreaming)
-        thinking = body.get("thinking", {"type": "disabled"})
         _require(
             thinking["type"] in (self.thinking, "disabled"), f"{thinking['type']} thinking is not supported"
         )
@@ -325,6 +329,10 @@ class StrictAnthropic(_Strict):
 
     def _check_turn(self, turn, index, body):
         _require(turn["content"], f"messages.{index}: all messages must have non-empty content")
+        _require(
+            turn["content"][-1]["type"] != "thinking",
+            f"messages.{index}: The final block in an assistant message cannot be `thinking`.",
+        )
         for block in turn["content"]:
             _require(
                 block["type"] != "text" or block["text"].strip(), "text content blocks must be non-empty"

@@ -13,6 +13,7 @@ from darebench_core.values import JsonObject
 FRESH_START = "fresh_start"
 SIGNATURE_REFUSED = (
     r"invalid `?signature`? in `?thinking|encrypted.content.*could not be (verified|decrypted)"
+    r"|thinking`? blocks.*cannot be modified"
 )
 
 

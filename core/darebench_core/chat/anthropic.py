@@ -79,7 +79,7 @@ def _conversation(request: ChatRequest, without: frozenset[str]) -> tuple[list[J
     for index, (message, reply) in enumerate(restored(request, without)):
         role = "assistant" if message["role"] == "assistant" else "user"
         blocks = _said(message, reply) if role == "assistant" else _told(message)
-        if index in marked and blocks and blocks[-1]["type"] not in _THOUGHTS:
+        if index in marked and blocks:
             blocks[-1] = blocks[-1] | {"cache_control": {"type": "ephemeral"}}
         if message["role"] in ("system", "developer") and not turns:
             system += blocks
@@ -116,7 +116,10 @@ def _said(message: JsonObject, reply: Reply | None) -> list[JsonObject]:
     ]
     recorded = carried(reply).get("blocks", [])
     thoughts = [block for block in recorded if block["type"] in _THOUGHTS]
-    return in_recorded_order(recorded, calls, "id") or [*thoughts, *map(_block, parts_of(message)), *calls]
+    blocks = in_recorded_order(recorded, calls, "id") or [*thoughts, *map(_block, parts_of(message)), *calls]
+    while blocks and blocks[-1]["type"] in _THOUGHTS:  # a turn that ends in thinking is refused
+        blocks.pop()
+    return blocks
 
 
 def _input(call: JsonObject) -> JsonObject:
@@ -222,7 +225,8 @@ ANTHROPIC = Adapter(
     optional={
         FRESH_START: SIGNATURE_REFUSED,
         "display": r"\bdisplay\b",
-        "adaptive": r"adaptive|support the effort|output_config(\.effort)?: extra",
+        # "In adaptive mode" is how a temperature or a top_p is refused.
+        "adaptive": r"adaptive(?! mode)|support the effort|output_config(\.effort)?: extra",
         "temperature": r"temperature",
         "response_format": r"output.(config|format)|schema|structured.output|grammar",
         "cache_control": r"cache_control",

@@ -102,13 +102,10 @@ class _Reader:
     def feed(self, event: JsonObject) -> None:
         kind = event.get("type") or ""
         response = event if event.get("object") == "response" else event.get("response") or {}
-        if (
-            kind == "error"
-            or event.get("error")
-            or response.get("error")
-            or response.get("status") == "failed"
-        ):
-            raise ModelError(fault_of(event.get("error") or response.get("error") or event, None))
+        if response.get("error") or response.get("status") == "failed":
+            raise ModelError(fault_of(_failure(response), None))
+        if kind == "error" or event.get("error"):
+            raise ModelError(fault_of(event.get("error") or event, None))
         self._began |= kind.startswith("response.")
         if kind == "response.output_item.done":
             self._done_items.append(event["item"])
@@ -126,9 +123,8 @@ class _Reader:
             if item["type"] == "function_call"
         )
         thoughts = (part for item in _of_type(items, "reasoning") for part in _shown_thoughts(item))
-        parts = (part for item in _of_type(items, "message") for part in item["content"])
         return Reply(
-            text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+            text="\n\n".join(filter(None, map(_text, _of_type(items, "message")))),
             reasoning="\n\n".join(part["text"] for part in thoughts),
             tool_calls=calls,
             stop=_stop(response, calls),
@@ -138,6 +134,16 @@ class _Reader:
             served_by=response.get("provider"),
             carry={"ids": [call.id for call in calls], "items": _kept(items)},
         )
+
+
+def _failure(response: JsonObject) -> object:
+    """OpenRouter puts the exact cause beside the error."""
+    error = response.get("error") or {"message": "the response failed"}
+    return {"error_type": response.get("error_type")} | error if isinstance(error, dict) else error
+
+
+def _text(message: JsonObject) -> str:
+    return "".join(part.get("text") or part.get("refusal") or "" for part in message["content"])
 
 
 def _of_type(items: list[JsonObject], kind: str) -> list[JsonObject]:
