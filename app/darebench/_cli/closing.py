@@ -16,7 +16,7 @@ from darebench._cli.terminal import note, print_json, say
 from darebench._client import Client, Outcome, chosen_server
 from darebench_core.errors import DareError, NotFound
 from darebench_core.evidence.reader import CampaignEvidence
-from darebench_core.evidence.runs import is_complete
+from darebench_core.evidence.runs import Row, is_complete, row_of
 from darebench_core.store.patience import outlast_outage
 
 
@@ -82,8 +82,13 @@ def _summarise(
         campaign = client.evidence.open(name)
     except NotFound:
         raise DareError(f"{name} stopped before anything was stored: {stopped}") from None
-    rows, seal = campaign.rows(), campaign.seal_digest()
-    missing = [row for row in rows if not is_complete(row)]
+    rows: list[Row] = []
+    total = 0
+    for row in map(row_of, campaign.runs()):
+        total += 1
+        if as_json or not is_complete(row):  # all of a large campaign's rows would fill memory
+            rows.append(row)
+    missing, seal = [row for row in rows if not is_complete(row)], campaign.seal_digest()
     location = client.evidence.store.location
     if as_json:
         summary = {"campaign": name, "store": location, "complete": not missing, "stopped": stopped}
@@ -98,7 +103,7 @@ def _summarise(
             say(f"Stopped: {stopped}.", "yellow")
         if missing:
             say(
-                f"Incomplete: {len(missing)} of {len(rows)} runs have no score. Run again to resume.",
+                f"Incomplete: {len(missing)} of {total} runs have no score. Run again to resume.",
                 "yellow",
             )
         say(f"Results: {location}")

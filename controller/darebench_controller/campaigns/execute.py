@@ -97,15 +97,32 @@ async def _watch_epoch(shift: Shift) -> None:
 
 
 async def _survey(shift: Shift, since: datetime | None) -> _Work:
-    work, total = _Work(), 0
     regrading = shift.epoch.action == "regrade"
-    for run in await shift.patiently(lambda: list(shift.stored.runs())):
+
+    def needs_score(run: Run) -> bool:
+        score = run.score.record if run.score else None
+        return score is None or score.value is None or (regrading and (since is None or score.at < since))
+
+    def sift() -> tuple[list[Run], int, float]:
+        """Finished runs are only counted, with what they spent: a large campaign's would fill memory."""
+        unfinished, finished, spent_usd = [], 0, 0.0
+        for run in shift.stored.runs():
+            if run.end is None or run.open_starts or needs_score(run):
+                unfinished.append(run)
+            else:
+                finished += 1
+                spent_usd += run.spent_usd
+        return unfinished, finished, spent_usd
+
+    work = _Work()
+    unfinished, total, spent_usd = await shift.patiently(sift)
+    shift.budget.charge(spent_usd)
+    for run in unfinished:
         run = await settle_open_attempts(shift, run)
         shift.budget.charge(run.spent_usd)
         if run.end is not None:
             total += 1
-            score = run.score.record if run.score else None
-            if score is None or score.value is None or (regrading and (since is None or score.at < since)):
+            if needs_score(run):
                 work.to_score.append(run)
         elif not (run.not_applicable or regrading):
             total += 1
