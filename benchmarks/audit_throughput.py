@@ -1,18 +1,21 @@
 """How fast runs are verified and screened from a folder. SIZE is the runs.
 
 Each run has twenty steps, with tool results of about 1.5 KB. The time is set against that of only reading
-and hashing the same objects, in one run. Memory is Python's peak, which leaves out what the imports take.
+and hashing the same objects, in one run. Memory is the peak of the real commands, on one model's runs: that
+is the harder case, since models are read one at a time.
 """
 
 import gc
+import os
 import random
 import time
 import timeit
-import tracemalloc
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure, ratio
+from benchmarks.meter import measure
+from benchmarks.trivial_task import DAREBENCH
 from darebench_auditor.hearing import open_hearing
 from darebench_auditor.triggers import tripped
 from darebench_auditor.verify import verify_campaign
@@ -24,7 +27,8 @@ from tests.support.evidence import Bench, Turn, make_attempt, make_task
 
 TASKS = 50
 MOST_MS_A_RUN = 5
-MOST_GROWTH = 1.25  # of memory, for four times the models
+FEW, MANY = 2000, 10_000  # runs, for memory
+MOST_GROWTH = 1.05
 TEXT = "the total of each order in March was checked against its invoice and 1,204 rows 订单 金额 matched"
 
 
@@ -72,32 +76,25 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return min(timeit.repeat(work, timer=time.process_time, repeat=3, number=1, setup=gc.enable))
 
 
-def peak_bytes(bench: Bench, names: tuple[str, ...]) -> list[int]:
-    """What each campaign adds at its peak, once Python's own bounded caches and free lists have filled."""
-    tracemalloc.start()
-    verify_and_screen(bench, names[-1])
-    peaks = []
-    for name in names:
-        tracemalloc.reset_peak()
-        before, _ = tracemalloc.get_traced_memory()
-        verify_and_screen(bench, name)
-        peaks.append(tracemalloc.get_traced_memory()[1] - before)
-    tracemalloc.stop()
-    return peaks
+def megabytes(bench: Bench, runs: int) -> dict[str, float]:
+    name, env = f"runs-{runs}", os.environ | {"DAREBENCH_STORE": bench.store.location}
+    fill(bench, name, 1, runs // TASKS)
+    # With no meta-judge the flagged runs stay pending, and `audit` says so by its status.
+    audit = measure([*DAREBENCH, "audit", name], env, status=1)
+    return {"audit": audit.megabytes, "verify": measure([*DAREBENCH, "verify", name], env).megabytes}
 
 
 def figures(scratch: Path, runs: int = 400) -> Iterator[Figure]:
     repeats = max(1, runs // (4 * TASKS))
-    small, runs = TASKS * repeats, 4 * TASKS * repeats
+    runs = 4 * TASKS * repeats
     bench = Bench(FolderStore(scratch / "store"))
-    fill(bench, "small", 1, repeats)
     fill(bench, "wide", 4, repeats)
-    fill(bench, "deep", 1, 4 * repeats)
-    assert verify_and_screen(bench, "small") == small // 10
+    assert verify_and_screen(bench, "wide") == runs // 10
     cpu = cpu_seconds(lambda: verify_and_screen(bench, "wide"))
     floor = cpu_seconds(lambda: read_and_hash(bench, "wide"))
     yield Figure("CPU to verify and screen a run", 1000 * cpu / runs, "ms", MOST_MS_A_RUN, f"{runs:,} runs")
     yield ratio("against reading and hashing its objects", cpu, floor, "s")
-    base, wide, deep = (peak / 1e6 for peak in peak_bytes(bench, ("small", "wide", "deep")))
-    yield ratio("The auditor's memory, with four times the models", wide, base, "MB", MOST_GROWTH)
-    yield Figure("for each further run of one model", 1000 * (deep - base) / (runs - small), "kB")
+    few, many = megabytes(bench, FEW), megabytes(bench, MANY)
+    for command in few:
+        what = f"Memory of {command}, {MANY:,} runs against {FEW:,}"
+        yield ratio(what, many[command], few[command], "MB", MOST_GROWTH)

@@ -59,8 +59,9 @@ def measure(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     every: float = 0.05,
+    status: int = 0,
 ) -> Cost:
-    """This process must have no other child meanwhile. A command that fails ends the benchmark."""
+    """This process must have no other child meanwhile. Any other exit status ends the benchmark."""
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     family, samples, waited, began = _Family(), _Samples(), 0.0, time.monotonic()
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
@@ -69,17 +70,17 @@ def measure(
         )
         with suppress(ChildProcessError):
             while True:
-                pid, status, used = os.wait4(-1, os.WNOHANG)
+                pid, ending, used = os.wait4(-1, os.WNOHANG)
                 if pid:
                     waited += used.ru_utime + used.ru_stime
                     if pid == process.pid:
-                        process.returncode, ended = os.waitstatus_to_exitcode(status), time.monotonic()
+                        process.returncode, ended = os.waitstatus_to_exitcode(ending), time.monotonic()
                 else:
                     samples.add(family.sample())
                     time.sleep(every)
         output.seek(0)
         errors.seek(0)
-        if process.returncode:
+        if process.returncode != status:
             said = output.read()[-2000:] + errors.read()[-2000:]
             raise SystemExit(f"{process.args} exited with status {process.returncode}:\n{said}")
         seen = samples.latest.values()
