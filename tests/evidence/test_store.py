@@ -24,6 +24,10 @@ def test_an_object_is_written_once(store):
     assert store.get("a/b") == b"first"
 
 
+def test_a_large_object_is_refused_too_though_the_answer_comes_before_its_end(store):
+    assert [store.create("a/b", bytes(20 << 20)) for _ in range(2)] == [True, False]
+
+
 def test_of_racing_writers_exactly_one_wins(store):
     with ThreadPoolExecutor(8) as pool:
         won = list(pool.map(lambda number: store.create("a/b", b"%d" % number), range(8)))
