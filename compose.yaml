@@ -181,7 +181,7 @@ services:
     profiles: [gpu]
     image: ${VLLM_IMAGE:-vllm/vllm-openai:v0.35.0}
     command: >-
-      ${VLLM_MODEL:-Qwen/Qwen3.6-27B} --served-model-name vllm --max-model-len 32768
+      ${VLLM_MODEL:-Qwen/Qwen3.6-27B} --served-model-name vllm --max-model-len 32768 --max-num-seqs 128
       --enable-auto-tool-choice --enable-force-include-usage --enable-prompt-tokens-details
       ${VLLM_FLAGS:---dtype float16 --tool-call-parser qwen3_coder --reasoning-parser qwen3}
     environment:

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from darebench_controller.campaigns.capacity import Capacity
+from darebench_controller.campaigns.execute import execute
+from darebench_controller.campaigns.intake import begin_run
 from darebench_controller.campaigns.lane import MAX_FAILURES_IN_A_ROW
 from darebench_controller.campaigns.serving import Served
 from darebench_controller.campaigns.slots import Slots
@@ -13,7 +15,7 @@ from darebench_core.errors import BadInput, DareError
 from darebench_core.model_spec import ModelSpec
 from darebench_core.store.protocol import StoreUnavailable
 from darebench_core.usage import Prices
-from tests.support.campaigns import SOLVE, Controller, some_tasks
+from tests.support.campaigns import SOLVE, Controller, some_tasks, submission
 from tests.support.endpoint import Say, Status
 from tests.support.evidence import Bench, make_task
 from tests.support.tiny_agent import tool_loop
@@ -107,6 +109,36 @@ async def test_a_failed_preflight_stops_everything_before_any_run(controller, ma
     with pytest.raises(DareError, match="bad failed its preflight"):
         await controller.run([good.spec(name="good"), bad.spec(name="bad")], some_tasks(1), preflight=True)
     assert good.requests == []
+
+
+async def test_a_meta_judges_key_is_needed_only_where_it_is_asked(controller, make_endpoint):
+    meta = make_endpoint().spec(name="meta", api_key_env="UNSET_META_KEY")
+    given = submission([make_endpoint().spec()], some_tasks(1), meta_judge=meta)
+    async with controller.host() as host:
+        with pytest.raises(BadInput, match="UNSET_META_KEY is not set"):
+            begin_run(host, given, controller.notes)
+        assert begin_run(host, given, controller.notes, beside_auditor=True).campaign == "pilot"
+
+
+async def test_a_meta_judge_that_cannot_answer_is_named_first_and_stops_nothing(controller, make_endpoint):
+    meta = make_endpoint([Status(401)], preflight=False).spec(name="meta")
+    model = make_endpoint(SOLVE).spec(name="good")
+    assert await controller.run([model], some_tasks(1), preflight=True, meta_judge=meta) is None
+    before = "\n".join(controller.notes.lines[: controller.notes.lines.index("Checking good.")])
+    assert "pending until the meta-judge meta answers" in before and "HTTP 401" in before
+    assert [row.status for row in controller.rows()] == ["completed"]
+
+
+@pytest.mark.parametrize(("preflight", "beside_auditor"), [(False, False), (True, True)])
+async def test_a_meta_judge_is_not_checked_without_preflight_or_beside_an_auditor(
+    controller, make_endpoint, preflight, beside_auditor
+):
+    meta = make_endpoint([Status(401)], preflight=False)
+    given = submission([make_endpoint(SOLVE).spec()], some_tasks(1), meta_judge=meta.spec(name="meta"))
+    async with controller.host() as host:
+        epoch = begin_run(host, given, controller.notes)
+        await execute(host, epoch, controller.notes, preflight=preflight, beside_auditor=beside_auditor)
+    assert meta.requests == []
 
 
 async def test_the_budget_stops_a_campaign_that_a_larger_one_resumes(controller, make_endpoint):

@@ -70,7 +70,11 @@ async def _take_turn(shift: Shift, since: datetime | None, *, beside_auditor: bo
     try:
         async with asyncio.TaskGroup() as group:
             watch = group.create_task(_watch_epoch(shift))
-            await _carry_out(shift, await _survey(shift, since))
+            work = await _survey(shift, since)
+            # An auditor service has its own keys and network, which nothing here can check.
+            if work.runs and not beside_auditor and not shift.budget.exhausted:
+                await shift.check_meta_judge()
+            await _carry_out(shift, work)
             meta_judge = shift.campaign.meta_judge
             if beside_auditor and meta_judge and shift.host.serves(meta_judge) and shift.halted is None:
                 await hold_for_auditor(shift, meta_judge)

@@ -15,13 +15,14 @@ from darebench_core.progress import Watcher
 from darebench_core.trial import Recipient
 
 
-def begin_run(host: Host, submission: Submission, watcher: Watcher) -> Epoch:
+def begin_run(host: Host, submission: Submission, watcher: Watcher, *, beside_auditor: bool = False) -> Epoch:
+    """`beside_auditor` says that the meta-judge is asked by another process, which alone needs its key."""
     submission = _resolved(host, submission)
     campaign = submission.campaign
     for warning in check_submission(submission):
         watcher.note(f"warning: {warning}")
-    is_judged = any(task.judged for task in submission.tasks)
-    _check_access(host, campaign, [place for place in campaign.specs if place != "judge" or is_judged])
+    is_asked = {"judge": any(task.judged for task in submission.tasks), "meta_judge": not beside_auditor}
+    _check_access(host, campaign, [place for place in campaign.specs if is_asked.get(place, True)])
     for task in submission.tasks:
         host.site.check(task, campaign.web == "live", host.environ)
     if campaign.web not in ("off", "live"):

@@ -118,6 +118,19 @@ class Shift:
                     await self._check(spec, chat, judge=judge)
             yield Reached(spec, chat)
 
+    async def check_meta_judge(self) -> None:
+        """It only warns: the audit can be repeated later, or elsewhere, and no score is lost."""
+        spec = self.campaign.meta_judge
+        if not self._preflight or spec is None or self.host.serves(spec):
+            return
+        try:
+            async with self.reach(spec, judge=True):
+                pass
+        except DareError as error:
+            self.watcher.note(
+                f"warning: flagged runs will stay pending until the meta-judge {spec.name} answers: {error}"
+            )
+
     async def _record_gpu_time(self, alias: str, gpus: int, since: float) -> None:
         await self.patiently(self.recorder.gpu_time, alias, gpus, time.monotonic() - since)
 
