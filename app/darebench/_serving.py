@@ -16,11 +16,12 @@ from starlette.requests import Request
 
 from darebench._campaign_file import check_meta_judge
 from darebench._cli.run_view import run_json
+from darebench._signals import on_stop_signal
 from darebench_controller.campaigns.capacity import cluster_capacity, local_capacity
 from darebench_controller.campaigns.host import Host
 from darebench_controller.service.admission import Library
 from darebench_controller.service.control import Control
-from darebench_controller.service.http.app import build_app, listen, serve, stop_on_signals
+from darebench_controller.service.http.app import build_app, listen, serve
 from darebench_controller.service.http.identity import Proxy
 from darebench_controller.service.http.sign_in import visitor
 from darebench_controller.service.service import Service
@@ -113,7 +114,8 @@ def service_app(service: Service, proxy: Proxy) -> FastAPI:
 
 
 async def run_service(settings: ServiceSettings, proxy: Proxy, host: str, port: int) -> None:
-    service, stop = build_service(settings), stop_on_signals()
+    service, stop = build_service(settings), asyncio.Event()
+    on_stop_signal(stop.set)
     app = service_app(service, proxy)
     with listen(host, port) as listener:
         address = f"[{host}]" if ":" in host else host
@@ -137,10 +139,8 @@ def _surroundings(service: Service) -> AbstractAsyncContextManager[None]:
 async def _audit(service: Service, settings: ServiceSettings) -> None:
     from darebench_auditor.watch import Watch
 
-    if settings.site:
-        os.environ["DAREBENCH_SITE"] = str(
-            settings.site
-        )  # where the auditor looks up a meta-judge's endpoint
+    if settings.site:  # the auditor looks up a meta-judge's endpoint through this variable
+        os.environ["DAREBENCH_SITE"] = str(settings.site)
     await Watch(service.host.evidence, load_signer("auditor")).forever(_AUDIT_INTERVAL_SECONDS)
 
 

@@ -1,7 +1,6 @@
 """A campaign's progress on standard error: a live bar in a terminal, and a line for each run anywhere."""
 
 import asyncio
-import signal
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -12,6 +11,7 @@ from rich.text import Text
 
 from darebench._cli.install_bar import InstallBar
 from darebench._cli.terminal import console
+from darebench._signals import on_stop_signal
 from darebench_core.evidence.runs import Row
 from darebench_core.plain_text import visible
 from darebench_core.progress import Progress
@@ -71,17 +71,13 @@ def until_interrupted(work: Coroutine[Any, Any, T], watcher: LiveWatcher) -> T |
     """None if Ctrl-C or SIGTERM stopped it in good order. A second signal ends the process at once."""
 
     async def guarded() -> T | None:
-        loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
+        task = asyncio.create_task(work)
 
         def interrupt() -> None:
-            for number in (signal.SIGINT, signal.SIGTERM):
-                loop.remove_signal_handler(number)
-                signal.signal(number, signal.SIG_DFL)
             watcher.note("Stopping.")
             task.cancel()
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, interrupt)
+        on_stop_signal(interrupt)
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import signal
 import socket
 import warnings
 from collections import Counter
@@ -135,22 +134,7 @@ async def serve(service: Service, app: FastAPI, listener: socket.socket, stop: a
     try:
         async with service.running():
             await stop.wait()
+            log.info("stopping")
     finally:
         server.should_exit = True
         await serving
-
-
-def stop_on_signals() -> asyncio.Event:
-    """The first SIGINT or SIGTERM sets it, and a second ends the process at once."""
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-
-    def signalled() -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.remove_signal_handler(number)
-            signal.signal(number, signal.SIG_DFL)
-        log.info("stopping")
-        stop.set()
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, signalled)
-    return stop
