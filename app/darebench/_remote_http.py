@@ -70,11 +70,9 @@ class Connection:
 
     def _error(self, status: int, problem: dict[str, Any]) -> DareError:
         cause, remedy = str(problem.get("detail")), problem.get("remedy")
-        if status == 401:
-            if not self._headers:
-                remedy = "Put one in DAREBENCH_TOKEN. An admin makes it with `darebench tokens create`."
-            return BadInput(cause, file=self.address, remedy=remedy)
-        if status == 403:
+        if status == 401 and not self._headers:
+            remedy = "Put one in DAREBENCH_TOKEN. An admin makes it with `darebench tokens create`."
+        if status in (401, 403):
             return BadInput(cause, file=self.address, remedy=remedy)
         if status in (400, 404, 413, 422):
             kind = NotFound if status == 404 else BadInput

@@ -209,3 +209,11 @@ def test_an_uploaded_task_cannot_take_a_fixture_from_the_servers_disk(service, t
             service.admin.post("/v1/task-sets", content=tarred({"task_0.md": task.encode(), "assets/a": b""}))
         )
         assert (problem["file"], "missing" in problem["detail"]) == ("archive/task_0.md", False)
+
+
+def test_a_tar_file_whose_first_name_starts_as_a_zip_file_does_is_unpacked(tmp_path):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        archive.addfile(tarfile.TarInfo("PKI/task_one.md"))
+    archives.unpack(packed.getvalue(), tmp_path)
+    assert (tmp_path / "PKI/task_one.md").is_file()

@@ -1,4 +1,5 @@
 from darebench_controller.campaigns.plan import take_epoch
+from darebench_controller.service.admission import Admission
 from darebench_controller.service.http import throttle
 from darebench_core.store import patience
 from darebench_core.store.protocol import StoreUnavailable
@@ -18,6 +19,18 @@ def test_a_controller_that_died_in_the_middle_of_resuming_is_followed_by_one_tha
     take_epoch(host.evidence, host.ledger, "pilot", "run", by)  # and no order follows it
     answering.set()
     assert start_service(endpoints=endpoints).until_ended("pilot")["phase"] == "complete"
+
+
+def test_a_bug_in_resuming_one_campaign_does_not_keep_the_service_unready(
+    start_service, endpoints, answering, monkeypatch, caplog
+):
+    answering.clear()
+    first = start_service(endpoints=endpoints)
+    first.submit(campaign("pilot", first.upload(some_tasks(1, "llm_judge"))))
+    first.close()
+    monkeypatch.setattr(Admission, "check_stored", lambda *_: 1 / 0)
+    assert start_service(endpoints=endpoints).status("pilot")["phase"] == "interrupted"
+    assert "ZeroDivisionError" in caplog.text
 
 
 def test_an_ending_waits_for_the_store(service, monkeypatch):

@@ -18,6 +18,7 @@ MAX_ENTRIES = 20_000
 MAX_DEPTH = 40
 
 _Member = tuple[str, int, IO[bytes] | None]  # name, mode, and content unless it is a folder
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")  # a tar file starts with a name, which may start with PK too
 _DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
@@ -26,6 +27,7 @@ _DAMAGE = (
     EOFError,
     ValueError,
     OverflowError,
+    RuntimeError,  # zipfile's word for encryption, and tarfile's for endless headers
 )
 
 
@@ -33,18 +35,14 @@ def unpack(data: bytes, folder: Path) -> None:
     """A zip, tar or tar.gz file."""
     room = MAX_UNPACKED_BYTES
     try:
-        for count, (name, mode, content) in enumerate(
-            _zipped(data) if data[:2] == b"PK" else _tarred(data), 1
-        ):
+        members = _zipped(data) if data.startswith(_ZIP_STARTS) else _tarred(data)
+        for count, (name, mode, content) in enumerate(members, 1):
             if count > MAX_ENTRIES:
                 raise TooLarge(f"the archive has over {MAX_ENTRIES:,} entries", remedy="Split it.")
             path = _place(name, folder)
             if content is not None:
                 room -= _write(path, name, _at_most(content, room), mode)
-    except (
-        *_DAMAGE,
-        RuntimeError,
-    ) as error:  # zipfile's word for encryption, and tarfile's for endless headers
+    except _DAMAGE as error:
         summary = str(error).partition("\n")[0][:100] or "it is cut short"
         cause = f"the body is not a readable zip, tar or tar.gz file ({summary})"
         raise BadInput(cause, remedy="Make one with: tar czf tasks.tar.gz -C FOLDER .") from None

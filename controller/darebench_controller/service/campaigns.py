@@ -78,7 +78,8 @@ class Campaigns:
         def begin(feed: Feed) -> tuple[Epoch, Order] | None:
             if self._is_complete(name, order):
                 return None
-            return begin_run(self.host, self.admission.submission(campaign, by), feed), order
+            submission = self.admission.submission(campaign, by)
+            return begin_run(self.host, submission, feed, beside_auditor=True), order
 
         return await self._start(name, order.request, begin)
 
@@ -138,6 +139,8 @@ class Campaigns:
                 raise
             except DareError as error:
                 log.error("it cannot be resumed: %s", error, extra={"campaign": name})
+            except Exception:  # one campaign must not keep the service from ever being ready
+                log.exception("resuming it met a bug", extra={"campaign": name})
 
     async def aclose(self) -> None:
         """Attempts under way are recorded as interrupted, and the next start resumes their campaigns."""

@@ -72,9 +72,11 @@ class Journal:
 
     def last_turn(self, name: str) -> tuple[Epoch, Order | None, Ending | None]:
         """The last run or regrade, whether or not it was then cancelled."""
-        epoch = self._last_epoch(name)
+        return self._turn_at(self._last_epoch(name))
+
+    def _turn_at(self, epoch: Epoch) -> tuple[Epoch, Order | None, Ending | None]:
         while epoch.action == "cancel" and epoch.number > 1:
-            epoch = self._epoch(name, epoch.number - 1)
+            epoch = self._epoch(epoch.campaign, epoch.number - 1)
         return epoch, self._order(epoch), self._control.read(_name(epoch, "ending"), Ending)
 
     def _order(self, epoch: Epoch) -> Order | None:
@@ -90,7 +92,7 @@ class Journal:
 
     def status(self, name: str) -> Status:
         last = self._last_epoch(name)
-        _, order, ending = self.last_turn(name)
+        _, order, ending = self._turn_at(last)
         if last.action == "register":
             ending = Ending(phase="registered")
         elif last.action == "cancel":

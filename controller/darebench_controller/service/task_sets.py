@@ -21,9 +21,8 @@ class TooLarge(BadInput):
 
 class TaskSet(Frozen):
     tasks: tuple[Task, ...] = ()
-    skills: tuple[
-        File, ...
-    ] = ()  # for a model's `skills`; paths are <skill>/SKILL.md and what lies beside it
+    # For a model's `skills`. The paths are <skill>/SKILL.md and what lies beside it.
+    skills: tuple[File, ...] = ()
 
 
 class TaskSets:

@@ -54,9 +54,7 @@ class _Guarded(APIRoute):
             if model is not None:
                 data = await read_body(request, MAX_JSON_BYTES)
                 request = _Parsed(request, parsed(request, data))
-                validate(
-                    model, await request.json(), None
-                )  # for its messages, which are better than FastAPI's
+                validate(model, await request.json(), None)  # its messages are better than FastAPI's
             return await handle(request)
 
         return guarded

@@ -80,9 +80,8 @@ def get_objects(body: Keys, service: Here, caller: Caller) -> _Bytes:
     found: dict[str, bytes | None] = {}
     size = 0
     with ThreadPoolExecutor(_READERS) as pool:
-        each = (
-            map if isinstance(store, FolderStore) else pool.map
-        )  # threads only help against a network's delay
+        # Threads only help against a network's delay.
+        each = map if isinstance(store, FolderStore) else pool.map
         for first in range(0, len(keys), _READERS):
             some = keys[first : first + _READERS]
             found.update(zip(some, each(store.get, some), strict=True))
