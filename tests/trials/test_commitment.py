@@ -19,6 +19,7 @@ from darebench_core.campaign import Limits
 from darebench_core.errors import BadInput, DareError
 from darebench_core.progress import Unwatched
 from darebench_core.site import Endpoint, Site
+from darebench_core.task import McpServer
 from darebench_core.trial import Term, Trial
 from darebench_core.usage import Prices
 from darebench_reports.trial_report import report_trial
@@ -145,6 +146,21 @@ def test_on_prem_only_refuses_each_host_that_is_not_marked_as_inside(bench):
         "127.0.0.1",
         "judge.example",
     ]
+
+
+def test_a_resume_opens_the_tasks_only_to_learn_whether_they_use_a_tool_that_is_outside(bench, monkeypatch):
+    def host(**urls):
+        servers = [{"name": name, "url": f"http://{place}/mcp"} for name, place in urls.items()]
+        return host_of(bench, inside=("127.0.0.1", "crm.corp"), mcp_servers=servers)
+
+    tasks = [make_task(mcp_servers=(McpServer(name="crm"),))]
+    begin_trial(host(crm="crm.corp"), trial(tasks=tasks, trial=ON_PREM))
+    stored = bench.evidence.open("pilot")
+    require_standing(host(crm="crm.corp", unused="far.example"), stored)
+    with pytest.raises(BadInput, match=r"go to far.example \(tool\)"):
+        require_standing(host(crm="far.example"), stored)
+    monkeypatch.setattr(stored, "task", lambda _: pytest.fail("a task was opened"))
+    require_standing(host(crm="crm.corp"), stored)
 
 
 def test_a_vendors_image_is_in_the_commitment(bench):

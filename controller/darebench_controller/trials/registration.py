@@ -5,6 +5,7 @@ of its salted pack, so it binds the tasks and their seeds, and reveals neither.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from darebench_controller.campaigns.host import Host
@@ -21,6 +22,7 @@ from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.records import Registration, Reveal
 from darebench_core.progress import Watcher
 from darebench_core.site import Site
+from darebench_core.task import Task
 from darebench_core.trial import Recipient
 
 _SAME_FOR_ALL = ("tools", "skills", "instructions", "concurrency", "executor")
@@ -38,12 +40,13 @@ def register(host: Host, submission: Submission) -> tuple[Recipient, ...]:
         remedy = "A trial is registered before anything runs, so give it a new name."
         raise BadInput(f"{campaign.name} is already a campaign in this store", field="name", remedy=remedy)
     blinded = _blinded(host.site, submission, stored)
-    found = _checked_recipients(host, blinded.campaign, _mcp_servers(blinded))
+    found = _checked_recipients(host, blinded.campaign, blinded.tasks)
     if stored is None:
         accept(blinded, host.evidence, host.ledger, "register")
+        stored = host.evidence.open(campaign.name)
     registration = Registration(
         campaign=campaign.name,
-        plan=host.evidence.open(campaign.name).plans[0].digest,
+        plan=stored.plans[0].digest,
         trial=campaign.trial,
         vendors=len(campaign.models),
         tasks=len(submission.tasks),
@@ -54,7 +57,7 @@ def register(host: Host, submission: Submission) -> tuple[Recipient, ...]:
         by=submission.by,
     )
     host.ledger.append(registration)
-    for scope in host.evidence.open(campaign.name).scope_names():
+    for scope in stored.scope_names():
         if layout.role_of(scope) == "controller":
             host.ledger.seal(campaign.name, scope)
     return found
@@ -70,7 +73,7 @@ def as_registered(host: Host, submission: Submission, watcher: Watcher) -> Submi
             raise BadInput(f"{name} has not been registered", field="trial", remedy=remedy)
         return submission
     blinded = _blinded(host.site, submission, stored)
-    for each in _checked_recipients(host, blinded.campaign, _mcp_servers(blinded)):
+    for each in _checked_recipients(host, blinded.campaign, blinded.tasks):
         watcher.note(f"Task data goes to {each}.")
     return blinded
 
@@ -82,8 +85,11 @@ def require_standing(host: Host, stored: CampaignEvidence) -> None:
         campaign = settings.campaign.with_specs(host.site.resolve)
         if _images(host.site, campaign) != settings.images:
             raise departure("a vendor's serving image")
-        servers = {server.name for task in stored.plan.tasks for server in stored.task(task.pack).mcp_servers}
-        _checked_recipients(host, campaign, servers)
+        if campaign.trial and campaign.trial.on_prem_only:
+            found = recipients(host, campaign, {server.name for server in host.site.mcp_servers})
+            if not all(each.inside for each in found):  # only then does it matter which of them the tasks use
+                tasks = (stored.task(planned.pack) for planned in stored.plan.tasks)
+                _checked_recipients(host, campaign, tasks)
 
 
 def reveal(host: Host, name: str, by: str) -> None:
@@ -152,12 +158,8 @@ def _images(site: Site, campaign: Campaign) -> dict[str, str]:
     return images
 
 
-def _mcp_servers(submission: Submission) -> set[str]:
-    return {server.name for task in submission.tasks for server in task.mcp_servers}
-
-
-def _checked_recipients(host: Host, campaign: Campaign, mcp_servers: set[str]) -> tuple[Recipient, ...]:
-    found = recipients(host, campaign, mcp_servers)
+def _checked_recipients(host: Host, campaign: Campaign, tasks: Iterable[Task]) -> tuple[Recipient, ...]:
+    found = recipients(host, campaign, {server.name for task in tasks for server in task.mcp_servers})
     if campaign.trial and campaign.trial.on_prem_only:
         require_inside(found)
     return found
