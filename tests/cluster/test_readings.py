@@ -54,6 +54,10 @@ ENDINGS = {
     "a node that restarted": (pod(ended(255, "Unknown")), ("node_lost", "infra_error")),
     "a kubelet with no room": (pod({}, reason="OutOfcpu"), ("sandbox_failed", "infra_error")),
     "a lost controller": (pod(ended(75)), ("sandbox_failed", "infra_error")),
+    "a lost controller, after a child ran out of memory": (
+        pod(ended(75, "OOMKilled")),
+        ("sandbox_failed", "infra_error"),
+    ),
     "its own memory": (pod(ended(137, "OOMKilled")), ("out_of_memory", "agent_error")),
     "its own disk": (
         pod(ended(137), reason="Evicted", message=OWN_DISK, conditions=disrupted("TerminationByKubelet")),

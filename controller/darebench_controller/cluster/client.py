@@ -16,6 +16,7 @@ from kubernetes.aio import client, config
 from darebench_core.errors import DareError
 
 Object = dict[str, Any]
+_Body = Object | list[Object] | None
 
 _CALL_SECONDS = 30
 _WATCH_SECONDS = 120  # also how long a connection that died in silence goes unnoticed
@@ -46,7 +47,8 @@ class Api:
         """A retry after a lost reply gives 409, so give the object a name of your own."""
         return await self._call("POST", path, {}, body)
 
-    async def patch(self, path: str, changes: Object) -> Object:
+    async def patch(self, path: str, changes: Object | list[Object]) -> Object:
+        """An object is merged into what is there, and a list is a JSON Patch."""
         return await self._call("PATCH", path, {}, changes)
 
     async def delete(self, path: str) -> None:
@@ -69,9 +71,7 @@ class Api:
                         raise ApiError(change["object"].get("code", 500), change["object"].get("message", ""))
                     yield change
 
-    async def _call(
-        self, method: str, path: str, query: Mapping[str, str], body: Object | None = None
-    ) -> Object:
+    async def _call(self, method: str, path: str, query: Mapping[str, str], body: _Body = None) -> Object:
         tries = 0
         while True:
             try:
@@ -86,9 +86,11 @@ class Api:
             await asyncio.sleep(2**tries / 4)
 
     async def _send(
-        self, method: str, path: str, query: Mapping[str, str], body: Object | None, seconds: float
+        self, method: str, path: str, query: Mapping[str, str], body: _Body, seconds: float
     ) -> aiohttp.ClientResponse:
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        kind = "application/json"
+        if method == "PATCH":
+            kind = "application/json-patch+json" if isinstance(body, list) else "application/merge-patch+json"
         request = await self._client.param_serialize(
             method,
             path,
@@ -111,6 +113,9 @@ class Api:
 async def open_api() -> AsyncIterator[Api]:
     """The cluster of KUBECONFIG if that is set, and otherwise the one that this pod is in."""
     configuration = client.Configuration()
+    # Python 3.13 demands extensions that the authorities of MicroK8s and older EKS clusters lack, and that
+    # kubectl does without. The chain and the host's name are still checked.
+    configuration.disable_strict_ssl_verification = True
     try:
         if file := os.environ.get("KUBECONFIG"):
             await config.load_kube_config(file, client_configuration=configuration, persist_config=False)
@@ -136,7 +141,8 @@ def _reachable() -> Iterator[None]:
     try:
         yield
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise ApiError(0, f"the Kubernetes API did not answer: {error or type(error).__name__}") from None
+        said = str(error) or type(error).__name__
+        raise ApiError(0, f"the Kubernetes API did not answer: {said}") from None
 
 
 def _message(body: bytes) -> str:

@@ -33,8 +33,11 @@ class Evaluation:
         )
         if status == before:
             return
-        # The uid keeps this off a later Evaluation of the same name.
-        changes = {"metadata": {"uid": self._about["uid"]}, "status": status}
+        # The test keeps this off a later Evaluation of the same name. A merge would only ignore the uid.
+        changes = [
+            {"op": "test", "path": "/metadata/uid", "value": self._about["uid"]},
+            {"op": "add", "path": "/status", "value": status},
+        ]
         await self._api.patch(f"{evaluations_path(self._about['namespace'])}/{self.name}/status", changes)
         self.status = status
         if before.get("phase") != phase or (is_failure(phase) and before.get("message") != status["message"]):

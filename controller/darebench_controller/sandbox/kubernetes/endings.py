@@ -62,7 +62,7 @@ def _by_itself(pod: Object) -> Ending | None:
         return Ending("sandbox_failed", "its pod ended before the sandbox ran") if is_over else None
     code, reason = ended.get("exitCode"), ended.get("reason")
     said = ended.get("message", "")[-_SHOWN:]  # an agent can write this, so it is shown and never read
-    if reason == "OOMKilled":
+    if reason == "OOMKilled" and code != EXIT_ABANDONED:  # the reason stays on after a child's death
         return Ending("out_of_memory", "the kernel ended it for its use of memory")
     if reason in ("Unknown", "ContainerStatusUnknown"):
         return Ending("node_lost", "its node restarted, or lost track of it")
