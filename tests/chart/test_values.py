@@ -160,6 +160,16 @@ def test_a_tenant_needs_nothing_cluster_wide_and_changes_nothing_for_its_neighbo
     assert all(policy["spec"]["podSelector"] for policy in chart.all("NetworkPolicy"))
 
 
+def test_two_releases_in_a_namespace_claim_the_same_object_only_if_both_act_on_evaluations():
+    def names(release, **values):
+        return {(each["kind"], each["metadata"]["name"]) for each in Rendered(values, release).objects}
+
+    first = names("one")
+
+    assert first & names("two") == {("ConfigMap", "darebench-evaluations-claim")}
+    assert not first & names("two", evaluations=False)
+
+
 def test_the_ingress_and_the_monitor_lead_to_the_services():
     chart = Rendered(
         {

@@ -92,7 +92,7 @@ class Rendered:
         return [as_run(word) for word in self.container(pod)["command"]]
 
     def settings(self, file):
-        (found,) = self.all("ConfigMap")
+        (found,) = (each for each in self.all("ConfigMap") if "data" in each)
         return yaml.safe_load(found["data"][file])
 
 
