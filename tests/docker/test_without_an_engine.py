@@ -3,13 +3,17 @@
 import re
 import subprocess
 from pathlib import Path
+from unittest import mock
 
+import docker
 import pytest
 import yaml
 
 from darebench_controller.sandbox import checkup
 from darebench_controller.sandbox.backends import open_sandboxes
+from darebench_controller.sandbox.docker.engine import Engine
 from darebench_controller.sandbox.images import image_name
+from darebench_controller.sandbox.protocol import SandboxLost
 from darebench_core.errors import DareError
 from darebench_core.site import load_site
 from darebench_sandbox.toolchain.lock import LOCKS
@@ -46,6 +50,16 @@ async def test_an_engine_that_is_not_on_a_socket_is_refused_with_a_way_round(mon
     with pytest.raises(DareError, match="ssh -L"):
         async with open_sandboxes("docker", print):
             pass
+
+
+def test_a_pull_that_breaks_off_is_read_from_the_field_that_newer_engines_keep(monkeypatch):
+    api = mock.Mock(**{"inspect_image.side_effect": docker.errors.ImageNotFound("absent")})
+    api.info.return_value = {"ServerVersion": "29", "MemoryLimit": True, "PidsLimit": True}
+    api.pull.return_value = [{"status": "Downloading"}, {"errorDetail": {"message": "no space left"}}]
+    monkeypatch.setattr(docker, "APIClient", lambda *_, **__: api)
+    with pytest.raises(SandboxLost, match="could not be pulled: no space left") as lost:
+        Engine(None).image("registry.invalid/agent:1")
+    assert lost.value.reason == "image_pull_failed"
 
 
 def test_images_are_pushed_only_when_a_registry_is_named(cli, builder):

@@ -117,7 +117,8 @@ class Engine:
             raise SandboxLost("image_pull_failed", f"The engine has no image {name}.", remedy=remedy)
         try:
             steps = list(self._api.pull(name, stream=True, decode=True))
-            problem = next((step["error"] for step in steps if "error" in step), None)
+            details = (step["errorDetail"] for step in steps if "errorDetail" in step)
+            problem = next((detail.get("message") for detail in details), None)
         except APIError as error:
             problem = error.explanation
         if problem:
