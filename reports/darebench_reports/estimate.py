@@ -11,6 +11,7 @@ from darebench_core.campaign import Campaign
 from darebench_core.errors import EvidenceError
 from darebench_core.evidence.reader import Evidence
 from darebench_core.model_spec import ModelSpec
+from darebench_core.planning import lacks_the_web
 from darebench_core.task import Task
 from darebench_core.usage import Usage, cost_usd
 from darebench_core.workloads import Workload, modality_of
@@ -94,8 +95,7 @@ def _left(campaign: Campaign, spec: ModelSpec, tasks: Sequence[Task], own: Seque
     return [
         task
         for task in tasks
-        if (spec.vision or modality_of(task.workload) != "multimodal")
-        and not (task.live_web and not task.corpus and campaign.web == "off")
+        if (spec.vision or modality_of(task.workload) != "multimodal") and not lacks_the_web(task, campaign)
         for _ in range(campaign.repeats - done[task.id])
     ]
 

@@ -93,6 +93,25 @@ def test_files_merge_by_task_with_the_later_winning_and_repeats_keep_their_own_s
     ]
 
 
+def test_a_score_off_its_scale_is_left_out_and_the_rest_are_imported(bench, tmp_path):
+    scores = {"a": 7.0, "b": -1.0, "c": float("nan"), "d": 0.5}
+    logs = write_logs(tmp_path, [entry(task, score) for task, score in scores.items()])
+
+    warnings = take(bench, logs).warnings
+
+    assert [row.raw_score for row in bench.evidence.open("theirs").rows()] == [None, None, None, 0.5]
+    assert any(warning.endswith("is left out, for 3 runs.") for warning in warnings)
+
+
+def test_other_files_among_the_logs_are_passed_over(bench, tmp_path):
+    logs = write_logs(tmp_path, [entry("t", 1.0)])
+    (logs / "batch/model/results/._0001_model.json").write_bytes(b"\0\5\x16\7")
+    (logs / "notes.json").write_bytes('"café"'.encode("cp1252"))
+    (logs / "folder.json").mkdir()
+
+    assert take(bench, logs).runs == {"gpt-5.5": 1}
+
+
 def test_a_transcript_becomes_a_trace_with_its_failures_images_and_last_result(bench, tmp_path):
     image = {"type": "image", "data": base64.b64encode(PNG).decode()}
     fault = message("assistant", stopReason="error", errorMessage="502")
@@ -131,7 +150,6 @@ def test_a_transcript_under_the_wrong_task_is_pointed_out(bench, tmp_path):
     ("tasks", "cause"),
     [
         ([], "holds no result"),
-        ([entry("t", 7.0)], "above its max_score"),
         ([entry("t", "x")], r"tasks\[0\].grading"),
     ],
 )

@@ -17,6 +17,7 @@ from darebench_core.evidence.ledger import Ledger
 from darebench_core.evidence.reader import CampaignEvidence, Evidence
 from darebench_core.evidence.records import Action, Entry, Epoch, Plan, PlannedModel, PlannedTask
 from darebench_core.model_spec import ModelSpec
+from darebench_core.planning import lacks_the_web, planned_task
 from darebench_core.task import Task
 from darebench_core.usage import Prices
 from darebench_sandbox import toolchain_digest
@@ -147,17 +148,8 @@ def _task_packs(stored: CampaignEvidence) -> dict[str, str]:
 
 
 def _planned(task: Task, settings: Settings, pack: str) -> PlannedTask:
-    return PlannedTask(
-        id=task.id,
-        workload=task.workload,
-        grading_type=task.scorer.type,
-        timeout_seconds=task.timeout_seconds,
-        family=task.family,
-        category=task.concern,
-        needs_live_web=task.live_web and not task.corpus and settings.campaign.web == "off",
-        pack=pack,
-        scoring=identity.scoring_digest(settings, task.id),
-    )
+    scoring = identity.scoring_digest(settings, task.id)
+    return planned_task(task, pack, scoring, needs_live_web=lacks_the_web(task, settings.campaign))
 
 
 def _enter(

@@ -17,10 +17,11 @@ from darebench_core.evidence import layout
 from darebench_core.evidence.contents import Judgement, Reasons, Settings
 from darebench_core.evidence.ledger import Ledger
 from darebench_core.evidence.objects import R, Stored
-from darebench_core.evidence.records import End, Entry, Epoch, Plan, PlannedModel, PlannedTask, Score, Start
+from darebench_core.evidence.records import End, Entry, Epoch, Plan, PlannedModel, Score, Start
 from darebench_core.exchanges import Event, Prompted
 from darebench_core.model_spec import ModelSpec
 from darebench_core.outcomes import EndReason
+from darebench_core.planning import planned_task
 from darebench_core.task import GradingType, Scorer, Task
 from darebench_core.task_file.published import source_of
 from darebench_core.trace import build_trace
@@ -39,6 +40,7 @@ _WARNINGS = {
     "misfiled": "The transcript does not hold its task's prompt, and may be another task's, for {}.",
     "error": "Their runner logged an error for {}. The score stands, though a provider may be at fault.",
     "ungraded": "No score is given for {}.",
+    "off scale": "The score is not between 0 and its max_score, and is left out, for {}.",
     "unknown task": "No task file was given for {}, so the auditor will see no rubric there.",
 }
 
@@ -124,7 +126,9 @@ class _Intake:
         self.oddities: Counter[str] = Counter()
         self._ledger, self._name, self._known = ledger, campaign.name, known
         scope = layout.campaign_scope(campaign.name)
-        self._tasks = {task.id: _planned(task, ledger.pack(scope, task)) for task in tasks.values()}
+        self._tasks = {
+            task.id: planned_task(task, ledger.pack(scope, task), _SCORING) for task in tasks.values()
+        }
         settings = Settings(
             campaign=campaign, salt=secrets.token_hex(16), runtime={}, models={}, tasks={}, skills={}
         )
@@ -171,10 +175,9 @@ class _Intake:
             "pack": self._ledger.pack(scope, attempt),
         }
         end = self._append(End.model_validate(place | measured))
-        if run.grade is None:
-            self.oddities["ungraded"] += 1
+        if run.grade is None or (value := run.grade.value) is None:
+            self.oddities["off scale" if run.grade else "ungraded"] += 1
             return
-        value = run.grade.score / run.grade.max_score
         scored = {
             "end": end.digest,
             "scoring": _SCORING,
@@ -207,19 +210,6 @@ class _Intake:
         if (stored := self._ledger.append(record)) is None:
             raise DareError(f"{record.key} is already in the store", remedy="Import under another --name.")
         return stored
-
-
-def _planned(task: Task, pack: str) -> PlannedTask:
-    return PlannedTask(
-        id=task.id,
-        workload=task.workload,
-        grading_type=task.scorer.type,
-        timeout_seconds=task.timeout_seconds,
-        family=task.family,
-        category=task.concern,
-        pack=pack,
-        scoring=_SCORING,
-    )
 
 
 def _asks(log: Iterable[Event], task: Task) -> bool:

@@ -33,11 +33,17 @@ class _Usage(_Theirs):
 
 
 class Grade(_Theirs):
-    score: NonNegativeFloat
+    score: float | None  # their runner keeps whatever a judge or a grader gave, NaN included
     max_score: PositiveFloat = 1
     grading_type: GradingType = "automated"
     breakdown: JsonObject = {}
     notes: str | None = None
+
+    @property
+    def value(self) -> float | None:
+        """From 0 to 1, or None if the score is not on its scale."""
+        valid = self.score is not None and 0 <= self.score <= self.max_score
+        return (self.score or 0) / self.max_score if valid else None
 
 
 class _Grading(_Theirs):
@@ -103,7 +109,7 @@ def _order(timestamp: float | str) -> tuple[float, str]:
 
 def _result_files(paths: Sequence[Path]) -> Iterator[tuple[Path, ResultFile]]:
     for given in paths:
-        for path in sorted(given.rglob("*.json")) if given.is_dir() else [given]:
+        for path in sorted(given.rglob("[!.]*.json")) if given.is_dir() else [given]:  # macOS adds ._NAME
             # Elsewhere in a folder, JSON of another kind is to be expected.
             meant = path == given or path.parent.resolve().name == "results"
             try:
@@ -113,6 +119,10 @@ def _result_files(paths: Sequence[Path]) -> Iterator[tuple[Path, ResultFile]]:
                     raise BadInput(
                         f"is not valid JSON: {error}", file=path, remedy="Fetch it again."
                     ) from None
+                continue
+            except BadInput:
+                if meant:
+                    raise
                 continue
             if meant or (isinstance(data, dict) and {"model", "tasks"} <= data.keys()):
                 yield path, validate(ResultFile, data, path)
@@ -127,9 +137,6 @@ def _runs(path: Path, file: ResultFile) -> dict[str, list[TheirRun]]:
         earlier = runs.setdefault(entry.task_id, [])
         repeat = len(earlier)
         grade = entry.grading.runs[repeat] if repeat < len(entry.grading.runs) else None
-        if grade and grade.score > grade.max_score:
-            cause = f"its score of {grade.score:g} is above its max_score"
-            raise BadInput(cause, file=path, field=entry.task_id, remedy="Correct it, or remove the entry.")
         earlier.append(TheirRun(entry, repeat, grade, transcripts.get((entry.task_id, first + repeat))))
     return runs
 
