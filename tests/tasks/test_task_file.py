@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from darebench_core.errors import BadInput
-from darebench_core.task_file.reader import read_task
+from darebench_core.task_file.reader import open_task_file
 from tests.support.published_tasks import bash, task_text, write
 
 CLEAN = task_text(
@@ -22,7 +22,8 @@ CLEAN = task_text(
 def load(tmp_path):
     def load(text, **assets):
         files = {"assets/my data/a b.csv": "7", **{f"assets/{name}": data for name, data in assets.items()}}
-        return read_task(write(tmp_path / "my work", {"tasks/task_x.md": text, **files}) / "tasks/task_x.md")
+        folder = write(tmp_path / "my work", {"tasks/task_x.md": text, **files})
+        return open_task_file(folder / "tasks/task_x.md").load()
 
     return load
 
@@ -235,7 +236,7 @@ def test_a_damaged_file_loads_or_is_refused_but_never_crashes(tmp_path, edits):
         lines[place : place + replaces] = [piece]
     write(tmp_path, {"task_x.md": "\n".join(lines), "assets/my data/a b.csv": "7"})
     try:
-        task = read_task(tmp_path / "task_x.md")
+        task = open_task_file(tmp_path / "task_x.md").load()
     except BadInput as error:
         assert error.file
     else:

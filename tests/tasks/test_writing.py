@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from darebench_core.errors import BadInput
 from darebench_core.task import TOOLS, McpServer, Page, Scorer, Script, Task, Weights
-from darebench_core.task_file.reader import read_task
+from darebench_core.task_file.reader import open_task_file
 from darebench_core.task_file.writer import write_tasks
 from darebench_core.workloads import WORKLOADS
 from darebench_core.workspace import File
@@ -81,7 +81,7 @@ tasks = st.builds(
 def test_any_task_reads_back_from_its_files(task):
     with tempfile.TemporaryDirectory() as folder:
         [path] = write_tasks([task], Path(folder))
-        assert read_task(path) == task
+        assert open_task_file(path).load() == task
 
 
 def test_published_tasks_are_written_as_readable_sections(tmp_path):

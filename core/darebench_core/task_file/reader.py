@@ -113,10 +113,6 @@ def open_task_file(path: Path) -> TaskFile:
     return TaskFile(path, identity.id, workload, identity.grading_type != "automated", keys, body)
 
 
-def read_task(path: Path) -> Task:
-    return open_task_file(path).load()
-
-
 def _conversations(front: FrontMatter, sections: dict[str, str], file: Path) -> tuple[tuple[str, ...], ...]:
     if front.multi_session is not None and front.multi_session != bool(front.sessions):
         remedy = "Give `multi_session: true` together with `sessions: [{prompt: ...}]`, or neither."
