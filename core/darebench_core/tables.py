@@ -30,6 +30,7 @@ MAX_COLUMNS = 1_000
 
 _HEADER_WITHIN = 50  # rows
 _DELIMITERS = ",;\t|"
+_RULE = re.compile(r"(:?-{3,}:?|:-+:?|-+:)?")
 
 # Each wanted column, with the other names under which people write it.
 Columns = Mapping[str, Sequence[str]]
@@ -37,6 +38,12 @@ Columns = Mapping[str, Sequence[str]]
 
 class Number(str):
     """A cell that its file stored as a number, so that its point is a decimal point."""
+
+
+class _Faulty(str):
+    """A workbook's cell that holds an error. It is blank, and matters only in a column that is wanted."""
+
+    error: BadInput
 
 
 _Line = tuple[int, list[str]]
@@ -208,9 +215,11 @@ def _json_grid(
     if len(keys) > MAX_COLUMNS:
         raise BadInput(f"has more than {MAX_COLUMNS:,} keys", file=path, remedy="Remove those not needed.")
     for number, record in records:
-        for key in (key for key, value in record.items() if isinstance(value, dict) and _plain(key) in names):
-            remedy = "Give text, a number or a list."
-            raise BadInput("is an object", file=path, field=f"row {number}, {key}", remedy=remedy)
+        for key, value in record.items():
+            items = value if isinstance(value, list) else [value]
+            if any(isinstance(item, dict | list) for item in items) and _plain(key) in names:
+                cause, remedy = "holds an object or nested lists", "Give text, a number or a list of them."
+                raise BadInput(cause, file=path, field=f"row {number}, {key}", remedy=remedy)
     lines = ((number, [_text(record.get(key)) for key in keys]) for number, record in records)
     return _bounded([(0, keys), *lines], path)
 
@@ -228,14 +237,18 @@ def _text(value: Any) -> str:
         case datetime.datetime():
             return value.isoformat(" ").removesuffix(" 00:00:00")
         case list():
-            return "".join(f"{_text(item)}\n" for item in value)
+            return "".join(_text(item).replace("\n", " ") + "\n" for item in value)
+        case BadInput():
+            cell = _Faulty()
+            cell.error = value
+            return cell
     return str(value)
 
 
 def _bounded(lines: Iterable[_Line], path: Path) -> list[_Line]:
     kept: list[_Line] = []
     for number, cells in lines:
-        if any(cell.strip() for cell in cells):
+        if any(cell.strip() or isinstance(cell, _Faulty) for cell in cells):
             kept.append((number, cells))
         if len(kept) > MAX_ROWS + _HEADER_WITHIN:
             raise BadInput(f"has more than {MAX_ROWS:,} rows", file=path, remedy="Split it.")
@@ -279,6 +292,10 @@ def _rows(
         if any(cell.strip() for cell in cells[width:]):
             remedy = "Give every column a heading, and put a cell that holds the delimiter in double quotes."
             raise BadInput("has more cells than the header", file=path, field=f"row {number}", remedy=remedy)
-        if cells != header:  # exports that were joined repeat their header
-            filled = {name: cells[place] for name, place in places.items() if place < len(cells)}
+        filled = {name: cells[place] for name, place in places.items() if place < len(cells)}
+        for cell in filled.values():
+            if isinstance(cell, _Faulty):
+                raise cell.error
+        # Exports that were joined repeat their header, and Markdown draws a rule under it.
+        if cells != header and not all(_RULE.fullmatch(cell.strip()) for cell in cells):
             yield Row(number, {n: c if isinstance(c, Number) else c.strip() for n, c in filled.items()})

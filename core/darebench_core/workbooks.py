@@ -1,6 +1,7 @@
 """The cells of an Excel workbook, as its author saw them."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +11,14 @@ import openpyxl
 
 from darebench_core.errors import BadInput
 
+# The parts of a number format that are shown as typed or only take up room. A % there scales nothing.
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')
+
 
 def read_sheets(
     data: bytes, path: Path, max_columns: int
 ) -> Iterator[tuple[str, Iterator[tuple[int, list[Any]]]]]:
-    """Each visible sheet's title and numbered rows."""
+    """Each visible sheet's title and numbered rows. A cell that has no value to give holds the BadInput."""
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions that it does not read
         values, formulas = (
             openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)
@@ -42,10 +46,12 @@ def _value(cell: Any, source: Any, sheet: str, path: Path) -> Any:
     if uncomputed or cell.data_type == "e":
         cause = "is a formula with no saved value" if uncomputed else f"holds the error {cell.value}"
         remedy = "Open the workbook, correct or recalculate the cell, and save it."
-        raise BadInput(cause, file=path, field=f"{sheet}!{source.coordinate}", remedy=remedy)
+        return BadInput(cause, file=path, field=f"{sheet}!{source.coordinate}", remedy=remedy)
     if isinstance(cell.value, int | float) and not isinstance(cell.value, bool):
-        if cell.number_format.endswith("%"):
+        if "%" in _LITERAL.sub("", cell.number_format):
             return f"{cell.value * 100:.13g}%"
+        if re.search(r'\\%|"\s*%"', cell.number_format):
+            return f"{cell.value:.15g}%"
         if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
             return f"{cell.value:0{len(cell.number_format)}}"  # a code such as 00420
     return cell.value

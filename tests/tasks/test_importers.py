@@ -101,7 +101,12 @@ def test_lexeval_reads_the_letters_before_any_reasoning_and_keeps_their_order(tm
             ["B", "(b)", "B. Nice", "nice"],
             ["A", "A B", "B. Lyon"],
         ),
-        ({"answer": "c, a", "choices": "A) 1|B) 2|C) 3"}, ["A, C", "C and A"], ["A", "A B C"]),
+        ({"answer": "c, a", "choices": "A) 1|B) 2|C) 3"}, ["A, C", "C and A", "AC"], ["A", "A B C", "ABC"]),
+        ({"answer": "C#", "choices": "Go|C++|C#"}, ["C", "c#", "C. C#"], ["C++", "B. C++"]),
+        ({"answer": "C++", "choices": "Go|C++|C#"}, ["B", "C++", "B. C++"], ["C", "C#"]),
+        ({"answer": str(2**100)}, [str(2**100)], [str(2**100 + 1), "1267650600228229401496703205000"]),
+        ({"answer": "42"}, ["答案是42", "Q3: 42"], ["A42"]),
+        ({"answer": "Côte d’Ivoire|Mali", "match": "set"}, ["Mali\nCôte d'Ivoire"], ["Mali"]),
         (
             {"answer": "Oslo|Bonn, West", "match": "Set"},
             ["- bonn, west\n- OSLO"],
@@ -127,15 +132,28 @@ def test_the_user_is_told_of_unused_columns_wordy_answers_and_an_inferred_code_p
     assert "cp1252" in warnings[2]
 
 
+def test_the_user_is_told_of_an_answer_with_more_decimals_than_an_agent_will_give(tmp_path):
+    text = "question,answer,tolerance\nA?,3.33,\nB?,3.33333333333333,0.01\nC?,3.33333333333333,"
+    [warning] = table(tmp_path, text).warnings
+    assert warning.startswith("1 answer(s), the first in row 4, have over 6 decimals")
+
+
+def test_an_option_of_several_lines_in_a_json_list_stays_one_option(tmp_path):
+    [task] = table(tmp_path, json.dumps({"question": "?", "choices": ["x\ny", "z"], "answer": "B"})).tasks
+    assert "A. x y\nB. z\n" in task.prompt
+
+
 async def test_imported_rows_with_attachments_pass_lint(tmp_path, sandboxes):
     write(tmp_path, {"scans/a b.png": png(), "rents.csv": "flat,rent\n1,900\n2,700\n"})
     text = (
         "question,answer,attachments,match\nSum?,1600,rents.csv,\nWhy?,Rain,scans\\a b.png|rents.csv,judged"
+        "\nIs it true that 7 is prime?,True,,"
     )
     tasks = table(tmp_path, text).tasks
     assert [(task.id, task.workload, task.scorer.type, len(task.files)) for task in tasks] == [
         ("quiz_001", "text/single-step", "automated", 1),
         ("quiz_002", "multimodal/single-step", "llm_judge", 2),
+        ("quiz_003", "text/single-step", "automated", 0),
     ]
     assert await lint_tasks(tasks, sandboxes) == []
 

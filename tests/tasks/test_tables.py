@@ -51,11 +51,15 @@ def read(tmp_path):
         ),
         'price , note , item\n "$1,234.50" , x , "Café, große" \n2.5e-1,,Thé',
         CLEAN.replace("Thé", "item,unit price\nThé"),
+        "| item | price |\n|---|--:|\n| Café, große | 1234.5 |\n| Thé | 0.25 |\n",
+        workbook(
+            [["#REF!"]], [["item", "price", "share"], *([*row, "#N/A"] for row in EXPECTED), ["", "", "=1/0"]]
+        ),
         '{"item": "Café, große", "price": 1234.5, "more": {}}\n\n{"price": "0.25", "item": "Thé"}\n',
         json.dumps([{"Item": item, "Price": float(price)} for item, price in EXPECTED], indent=1),
         workbook([["Notes"]], [["Prices"], [], [None, "Item", "Price"], *([None, *row] for row in EXPECTED)]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_table_as_people_save_it_gives_the_clean_tables_values(read, saved):
     assert read(saved) == EXPECTED
@@ -83,6 +87,14 @@ def test_the_other_numbers_settle_what_a_separator_means(read):
     assert read("item;price\na;1.234\nb;0,5")[0][1] == 1234
     assert read("item;price\na;1.234\nb;0.5")[0][1] == Decimal("1.234")
     assert read('item,price\na,"1,234"\nb,(5)') == [("a", 1234), ("b", -5)]
+
+
+@pytest.mark.parametrize(
+    ("value", "form"), [(0.125, "0.0%_);\\(0.0%\\)"), (12.5, "0.0\\%"), (12.5, '0.0" %"')]
+)
+def test_an_excel_percentage_is_scaled_only_where_excel_scales_it(read, value, form):
+    saved = workbook([["item", "price"], ["a", value]], formats=[("B2", form)])
+    assert read(saved, numbers=False) == [("a", "12.5%")]
 
 
 def test_excel_cells_read_as_they_are_shown(read):
@@ -115,11 +127,13 @@ def test_excel_cells_read_as_they_are_shown(read):
         ('{"item": "a", "price": 1}\n{"item": ', "line 2: is not valid JSON"),
         (workbook([["item", "price"], ["a", "=1+1"]]), "B2: is a formula with no saved value"),
         (workbook([["item", "price"], ["a", "#N/A"]]), "B2: holds the error #N/A"),
+        (workbook([["item", "price"], ["a", 1], ["=A2", "=B2"]]), "A3: is a formula with no saved value"),
+        ('{"item": [{"role": "user", "content": "a"}], "price": 1}', "row 1, item: holds an object"),
         (workbook(*[[["item", "price"], ["a", 1]]] * 2), "each hold such a table"),
         (workbook([["item"]])[:900], "cannot be read as an Excel workbook"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as .xlsx"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_what_is_ambiguous_or_broken_gets_a_message_that_names_the_cause(read, saved, said):
     with pytest.raises(BadInput) as raised:

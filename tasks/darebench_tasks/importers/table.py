@@ -4,7 +4,7 @@ import os
 import re
 import string
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Context, Decimal
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -37,6 +37,8 @@ _COLUMNS = {
 _ONLY_FOR: dict[str, Match] = {"choices": "choice", "tolerance": "numeric", "rubric": "judged"}
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _MOST_EXACT_WORDS = 10
+_MOST_EXACT_DECIMALS = 6
+_EVERY_DIGIT = Context(prec=100)  # the default would round a number to 28
 _RUBRIC = (
     "Score 1 if answer.txt gives the substance of the gold answer and contradicts none of it, however it is "
     "worded. Score 0 if it does not, if it hedges between answers, or if answer.txt is missing or empty."
@@ -79,11 +81,24 @@ def import_table(path: Path, match: Match | None = None) -> ImportedTable:
     if wordy := [row.number for row in exact if len(row["answer"].split()) > _MOST_EXACT_WORDS]:
         advice = "which few agents will match word for word. Consider the match judged."
         warnings.append(f"{len(wordy)} answer(s), the first in row {wordy[0]}, are sentences, {advice}")
+    if fine := [row.number for row in numbers.rows if _too_fine(numbers, row)]:
+        advice = "which an agent must meet to the last. Round them, or give a tolerance."
+        many = f"have over {_MOST_EXACT_DECIMALS} decimals"
+        warnings.append(f"{len(fine)} answer(s), the first in row {fine[0]}, {many}, {advice}")
     if table.code_page:
         warnings.append(
             f"The file was read as {table.code_page}. If letters look wrong, save it as CSV UTF-8."
         )
     return ImportedTable(tuple(tasks.values()), matches, tuple(warnings))
+
+
+def _too_fine(table: Table, row: Row) -> bool:
+    """As when a spreadsheet shows 3.33 and stores 3.33333333333333."""
+    return not row["tolerance"] and _decimals(table.number(row, "answer")) > _MOST_EXACT_DECIMALS
+
+
+def _decimals(value: Decimal) -> int:
+    return -int(value.normalize(_EVERY_DIGIT).as_tuple().exponent)
 
 
 def _unused(heading: str) -> str:
@@ -143,9 +158,9 @@ def _exact(table: Table, row: Row) -> _Rule:
 
 
 def _numeric(table: Table, row: Row) -> _Rule:
-    value = table.number(row, "answer").normalize()
+    value = table.number(row, "answer").normalize(_EVERY_DIGIT)
     # With none given, a whole number must be met exactly, and others to their last decimal or the second.
-    places = -int(value.as_tuple().exponent)
+    places = _decimals(value)
     tolerance = (
         Decimal(5).scaleb(-places - 1) if places > 2 else Decimal("0.005") if places > 0 else Decimal(0)
     )

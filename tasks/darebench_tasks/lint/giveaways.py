@@ -32,6 +32,8 @@ def in_prompt(answer: str, turns: tuple[str, ...]) -> bool:
     """Earlier turns may tell what a later one asks to recall, so they count only if they label it."""
     if any(labelled(answer, turn) for turn in turns):
         return True
+    if answer.casefold() in ("true", "false"):  # a question that has this answer naturally holds the word
+        return False
     lines = _lines_with(answer, turns[-1])
     numbers = re.findall(r"\d[\d.,]*", turns[-1])
     among_its_kind = bool(re.fullmatch(r"[-\d.,%]+", answer)) and len(numbers) > 1

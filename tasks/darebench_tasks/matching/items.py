@@ -13,5 +13,5 @@ def check(answer: str, expected: list[str]) -> dict[str, bool]:
 
 
 def _plain(item: str) -> str:
-    spaced = " ".join(unicodedata.normalize("NFKC", item).casefold().split())
+    spaced = " ".join(unicodedata.normalize("NFKC", item).casefold().replace("’", "'").split())
     return re.sub(r"^([-*•]|\d+[.)]) ", "", spaced).rstrip(".").strip("\"'`“”")

@@ -4,7 +4,9 @@ import re
 import unicodedata
 from decimal import Decimal
 
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+)(?:[eE][-+]?\d{1,3})?")
+_NUMBER = re.compile(
+    r"(?<![A-Za-z\d_.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.\d+|\d+)(?:[eE][-+]?\d{1,3})?"
+)
 
 
 def check(answer: str, expected: str, tolerance: str) -> dict[str, bool]:
