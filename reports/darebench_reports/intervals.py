@@ -59,9 +59,14 @@ class _Sample:
         scale = max(mean * (1 - mean) / variance, 1) * (self.size + weight + 1) - 1
         return mean * scale, (1 - mean) * scale
 
-    def lower(self, weight: float) -> float:
+    def lower(self, weight: float, risk: float = ALPHA / 2) -> float:
         shape = self.shape(weight)
-        return min(beta_quantile(ALPHA / 2, *shape), self.mean) if shape else 0.0
+        return min(beta_quantile(risk, *shape), self.mean) if shape else 0.0
+
+    @property
+    def fewness(self) -> float:
+        """1 for a small sample, and falling towards 0 as it grows."""
+        return min(1, _FEW / self.size)
 
     @property
     def mirrored(self) -> "_Sample":
@@ -80,8 +85,22 @@ def widest_interval(mean: float, tasks: int) -> Interval:
 
 @lru_cache(maxsize=4096)  # a frontier, or pass^1, often asks again for what the matrix has
 def _bounded(sample: _Sample) -> Interval:
-    unseen = _UNSEEN_AMONG_MANY + (_UNSEEN_AMONG_FEW - _UNSEEN_AMONG_MANY) * min(1, _FEW / sample.size)
-    return Interval(sample.mean, sample.lower(unseen), 1 - sample.mirrored.lower(unseen))
+    return Interval(sample.mean, _lower_score(sample), 1 - _lower_score(sample.mirrored))
+
+
+def _lower_score(sample: _Sample) -> float:
+    """No upper bound is under that of a sample of zeros, so below there this one may take all the risk."""
+    unseen = _UNSEEN_AMONG_MANY + (_UNSEEN_AMONG_FEW - _UNSEEN_AMONG_MANY) * sample.fewness
+    bound = sample.lower(unseen)
+    if sample.size <= _FEW:  # the two ends of the scale are then so near that both bounds could take it
+        return bound
+    least_upper = _upper_of_zeros(sample.size, unseen)
+    return bound if bound >= least_upper else min(least_upper, sample.lower(unseen, ALPHA))
+
+
+@lru_cache(maxsize=256)
+def _upper_of_zeros(size: float, unseen: float) -> float:
+    return 1 - _Sample(size, 1, 0).lower(unseen)
 
 
 def difference_interval(clusters: Sequence[Cluster]) -> tuple[Interval, float]:
@@ -96,7 +115,8 @@ def difference_interval(clusters: Sequence[Cluster]) -> tuple[Interval, float]:
 def amount_interval(clusters: Sequence[Cluster]) -> Interval | None:
     """For tokens, dollars and seconds, which have a long tail and no ceiling. One cluster gives none.
 
-    The interval is Student's on the logarithm of the mean, with an unseen cluster beyond the largest.
+    The interval is Student's on the logarithm of the mean, with an unseen cluster beyond the largest: the
+    further beyond, the less of the tail the sample can have shown.
     """
     sample = _Sample.of(clusters)
     if len(clusters) < 2:
@@ -106,7 +126,7 @@ def amount_interval(clusters: Sequence[Cluster]) -> Interval | None:
     freedom = max(sample.size - 1, 1)
     t = _Z + 2.372 / freedom + 2.823 / freedom**2 + 2.556 / freedom**3 + 3 / freedom**4
     largest = max([total / weight for weight, total in clusters])
-    raised, variance = sample.beside(largest + (largest - sample.mean) / 2, 1)
+    raised, variance = sample.beside(largest + (largest - sample.mean) * (1 + sample.fewness) / 2, 1)
     low = sample.mean * exp(-t * sqrt(sample.variance / freedom) / sample.mean)
     return Interval(sample.mean, low, raised * exp(t * sqrt(variance / (freedom + 1)) / raised))
 

@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 
@@ -40,16 +41,25 @@ def test_the_beta_distribution_agrees_with_scipy(a, b):
         assert beta_quantile(share, a, b) == pytest.approx(x, abs=1e-4)
 
 
-@pytest.mark.parametrize("n", [5, 10, 20, 25, 26, 55, 87, 162, 233])
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 10, 20, 25, 26, 31, 55, 87, 162, 233])
 def test_intervals_cover_every_true_rate(n):
     assert min(map(exact_coverage(n), (step / 1000 for step in range(1, 1000)))) >= 0.93
 
 
 @pytest.mark.parametrize("n", [162, 233])
 def test_intervals_are_not_needlessly_wide_in_large_cells(n):
-    found = list(map(exact_coverage(n), (step / 100 for step in range(3, 98))))
+    found = list(map(exact_coverage(n), (step / 100 for step in range(1, 100))))
     assert min(found) >= 0.93
     assert max(found) <= 0.98
+
+
+@pytest.mark.parametrize("rate", [0.0004, 0.0005, 0.0009])
+def test_at_some_tiny_rates_no_interval_could_cover_between_93_and_98_percent(rate):
+    """Whichever of the counts 0 to 9 it holds the truth for, and whatever it does for the rest."""
+    chances = stats.binom.pmf(range(10), 233, rate)
+    rest = 1 - chances.sum()
+    for held in itertools.product((0, 1), repeat=10):
+        assert chances @ held + rest < 0.93 or chances @ held > 0.98
 
 
 @pytest.mark.parametrize("n", [20, 233])
@@ -88,12 +98,13 @@ def test_ignoring_families_would_not_cover():
     assert coverage(apart, 0.5, trials=300) < 0.8
 
 
-@pytest.mark.parametrize(("n", "spread"), [(20, 0.5), (20, 1), (233, 1)])
+@pytest.mark.parametrize(("n", "spread"), [(20, 0.5), (20, 1), (20, 1.5), (233, 1), (233, 1.5)])
 def test_intervals_of_cost_cover_a_long_tail(n, spread):
     def draw(dice):
         return [(1, dice.lognormvariate(0, spread)) for _ in range(n)]
 
-    assert 0.93 <= coverage(draw, math.exp(spread**2 / 2), amount_interval) <= (0.98 if n > 100 else 1)
+    found = coverage(draw, math.exp(spread**2 / 2), amount_interval, trials=4000)
+    assert 0.93 <= found <= (0.98 if n > 100 else 1)
 
 
 @pytest.mark.parametrize(("n", "a", "b"), [(20, 0.5, 0.7), (20, 0.97, 0.9), (233, 0.6, 0.65)])
