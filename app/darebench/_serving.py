@@ -21,7 +21,7 @@ from darebench_controller.campaigns.capacity import cluster_capacity, local_capa
 from darebench_controller.campaigns.host import Host
 from darebench_controller.service.admission import Library
 from darebench_controller.service.control import Control
-from darebench_controller.service.http.app import build_app, listen, serve
+from darebench_controller.service.http.app import build_app, serve
 from darebench_controller.service.http.identity import Proxy
 from darebench_controller.service.http.sign_in import visitor
 from darebench_controller.service.service import Service
@@ -32,6 +32,7 @@ from darebench_core.evidence.keys import PublicKey, Trust, load_signer, load_tru
 from darebench_core.evidence.keys import Role as KeyRole
 from darebench_core.evidence.ledger import Ledger
 from darebench_core.evidence.reader import Evidence
+from darebench_core.listening import listen
 from darebench_core.secret_settings import secret_from
 from darebench_core.site import load_site
 from darebench_core.store.locations import open_store
@@ -79,7 +80,7 @@ class _GrowingTrust(Trust):
         return super().__str__()
 
     def _read(self) -> None:
-        self._keys = (load_trust() | load_trust(self._file))._keys
+        super().__init__(load_trust() | load_trust(self._file))
 
 
 def build_service(settings: ServiceSettings) -> Service:

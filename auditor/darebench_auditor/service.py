@@ -1,7 +1,6 @@
 """The auditor as a service. Its routes are open, so they show counts and name no campaign."""
 
 import asyncio
-import socket
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
@@ -16,7 +15,7 @@ from prometheus_client.registry import Collector
 from darebench_auditor.summary import STATES
 from darebench_auditor.triggers import RULES
 from darebench_auditor.watch import Watch, log
-from darebench_core.errors import BadInput
+from darebench_core.listening import listen
 from darebench_core.telemetry import report
 
 
@@ -53,14 +52,7 @@ def build_app(watch: Watch, interval: float) -> FastAPI:
 
 
 def serve(watch: Watch, host: str, port: int, interval: float) -> None:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        cause = f"cannot listen on {host}:{port}: {error.strerror}"
-        raise BadInput(cause, field="--port", remedy="Choose another --port or --host.") from None
-    with listener:
+    with listen(host, port) as listener:
         log.info("health and metrics are on port %d of %s", listener.getsockname()[1], host)
         config = uvicorn.Config(
             build_app(watch, interval), log_config=None, log_level="warning", access_log=False

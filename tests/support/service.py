@@ -16,10 +16,11 @@ import httpx
 
 from darebench._serving import ServiceSettings, build_service, service_app
 from darebench_auditor.watch import Watch
-from darebench_controller.service.http.app import listen, serve
+from darebench_controller.service.http.app import serve
 from darebench_controller.service.http.identity import Proxy
 from darebench_controller.service.task_sets import TaskSet
 from darebench_core.evidence.keys import load_signer
+from darebench_core.listening import listen
 from tests.support.campaigns import tiny_opener
 
 ADMIN = "the-admin-token-of-the-tests"

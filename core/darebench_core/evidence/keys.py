@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -60,8 +60,11 @@ class Trust:
     def find(self, role: Role, key_id: str) -> PublicKey | None:
         return self._keys.get((role, key_id))
 
+    def __iter__(self) -> Iterator[PublicKey]:
+        return iter(self._keys.values())
+
     def __or__(self, other: "Trust") -> "Trust":
-        return Trust([*self._keys.values(), *other._keys.values()])
+        return Trust([*self, *other])
 
     def __str__(self) -> str:
         return "\n".join(sorted(map(str, self._keys.values())))

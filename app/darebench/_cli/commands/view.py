@@ -1,7 +1,7 @@
 """`darebench view`: the pages, on this machine only."""
 
-import os
 import socket
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -37,18 +37,17 @@ def view(
     start = f"campaigns/{evidence.open(name).name}/" if name else ""
     # Without this check, any web page could read the results by pointing a name of its own at this address.
     app = TrustedHostMiddleware(pages_app(evidence), ["127.0.0.1", "localhost"], www_redirect=False)
-    with _listen([_PORT, 0] if port is None else [port]) as listener:
+    with _listen(port) as listener:
         say(f"Open http://127.0.0.1:{listener.getsockname()[1]}/{start}  (Ctrl-C stops it)")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run([listener])
 
 
-def _listen(ports: list[int]) -> socket.socket:
+def _listen(port: int | None) -> socket.socket:
+    """With none given, the usual one or else any that is free."""
     from darebench_core.errors import BadInput
+    from darebench_core.listening import listen
 
-    try:
-        return socket.create_server(("127.0.0.1", ports[0]))
-    except OSError as error:
-        if ports[1:]:
-            return _listen(ports[1:])
-        cause = f"cannot listen on {ports[0]}: {os.strerror(error.errno or 0)}"
-        raise BadInput(cause, field="--port", remedy="Give another, or leave it out.") from None
+    if port is None:
+        with suppress(BadInput):
+            return listen("127.0.0.1", _PORT)
+    return listen("127.0.0.1", port or 0)

@@ -26,7 +26,6 @@ from darebench_controller.service.http.problems import Problem, answer_errors
 from darebench_controller.service.http.sign_in import MOUNT, SignIn
 from darebench_controller.service.http.throttle import OpenRequests
 from darebench_controller.service.service import Service
-from darebench_core.errors import BadInput
 
 _UPLOADS_AT_ONCE = 2  # each is held in memory
 _CLOSING_SECONDS = 3
@@ -91,19 +90,6 @@ class _Replies:
         except Exception:
             self._counted[500] += 1
             raise
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        cause = f"cannot listen on {host}:{port}: {error.strerror}"
-        raise BadInput(cause, field="--port", remedy="Choose another --port or --host.") from None
-    # Connections inherit it. Without it a reply's body waits 40 ms for its headers to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 class _Server(uvicorn.Server):
