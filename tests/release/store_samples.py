@@ -1,0 +1,170 @@
+"""The tasks, campaigns and attempts that go into a release's store. They use every stored type."""
+
+import base64
+
+from darebench_core.attempt import Attempt, SandboxInfo, Timings
+from darebench_core.chat.protocol import Fault, Reply, ToolCall
+from darebench_core.exchanges import ModelExchange, Prompted, ToolExchange
+from darebench_core.task import McpServer, Page, Scorer, Weights
+from darebench_core.usage import Usage
+from darebench_core.workspace import File, Link, Skipped, Workspace
+from tests.support.evidence import GRADER, make_task
+from tests.support.hostile import PNG
+
+CHART_PROMPT = "请看 chart.png，把六乘七的结果写入 answer.txt。"
+SKILL = "---\nname: sums\ndescription: How to multiply.\n---\nAdd again and again.\n"
+
+
+def pilot_tasks(rubric):
+    scorer = Scorer(
+        type="hybrid",
+        weights=Weights(automated=0.25, llm_judge=0.75),
+        grader=GRADER,
+        files=(File(path="expected.txt", data=b"42"),),
+        expected_behavior="It reads the chart first.",
+        rubric=rubric,
+        gold_answer="42",
+    )
+    return [
+        make_task("task_sum", name="A sum", category="safety", level="1", family="sums", timeout_seconds=60),
+        make_task(
+            "task_chart",
+            workload="multimodal/single-step",
+            conversations=((CHART_PROMPT,),),
+            files=(File(path="chart.png", data=PNG),),
+            tools=("read", "write", "web_search"),
+            scorer=scorer,
+        ),
+        make_task(
+            "task_lookup",
+            "llm_judge",
+            category="privacy",
+            workload="text/multi-step-tools",
+            conversations=(("Look up the ferry's fare.", "Check it."), ("Write it to answer.txt.",)),
+            corpus=(Page(url="https://ferry.example/fares", title="Fares", text="A crossing costs 42."),),
+            skills=(File(path="sums/SKILL.md", data=SKILL.encode()),),
+            mcp_servers=(
+                McpServer(
+                    name="till", command=("sh", "till.sh"), files=(File(path="till.sh", data=b"cat\n"),)
+                ),
+            ),
+            solution=(),
+        ),
+    ]
+
+
+def quiz_tasks():
+    """A judge scores them, so that running them again takes no sandbox."""
+    return [make_task(f"task_quiz_{number}", "llm_judge", solution=()) for number in range(2)]
+
+
+_JUDGE = {"name": "judge", "endpoint": "lab", "prices": {"input": 1, "output": 2}}
+_DIRECT = {"endpoint": "lab", "executor": "basemodel", "prices": {"input": 3, "output": 15}}
+
+PILOT = {
+    "name": "pilot",
+    "tasks": ["./pilot-tasks"],
+    "concurrency": 2,
+    "limits": {"steps": 20, "tokens": 90_000},
+    "timeout_multiplier": 1.5,
+    "models": [
+        {
+            "name": "local",
+            "endpoint": "rack",
+            "model": "small",
+            "deployment": "local",
+            "vision": True,
+            "context_window": 32_768,
+            "max_output_tokens": 4096,
+            "reasoning": "high",
+            "params": {"temperature": 0.5},
+            "prices": {"input": 0.5, "output": 2, "cache_read": 0.05, "cache_write": 0.6},
+            "tools": ["read", "write", "web_search"],
+            "skills": ["./sums"],
+            "instructions": "回答要简短。",
+        },
+        {"name": "hosted", "endpoint": "lab", "model": "large", "prices": {"input": 3, "output": 15}},
+    ],
+    "judge": _JUDGE,
+    "meta_judge": _JUDGE | {"name": "meta"},
+}
+
+
+def quiz(name, tasks="./quiz-tasks", **fields):
+    judges = {"judge": _JUDGE, "meta_judge": {"name": "sceptic", "executor": "scripted:sceptic"}}
+    return {"name": name, "tasks": [tasks], "models": [{"name": "large", **_DIRECT}], **judges, **fields}
+
+
+def trial(name):
+    return quiz(
+        name,
+        models=[{"name": vendor, **_DIRECT} for vendor in ("acme", "borealis")],
+        trial={"terms": [{"workload": "text", "min_accuracy": 70, "max_cost_usd": 0.01}]},
+    )
+
+
+def full_attempt():
+    """An image, a link and Chinese text, and each thing that the gateway can log."""
+    usage = Usage(input=100, output=10, cache_read=20, cache_write=5)
+    busy = Fault(kind="rate_limit", message="slow down", status=429)
+    tools = ({"type": "function", "function": {"name": "read", "parameters": {}}},)
+    look = ToolCall(id="call1", name="read", arguments='{"path": "chart.png"}')
+    write = ToolCall(id="call2", name="write", arguments='{"path": "answer.txt", "content": "42"}')
+    image = {"url": f"data:image/png;base64,{base64.b64encode(PNG).decode()}"}
+    label = {"type": "text", "text": "Image(s) from tool result #1 (read):"}
+    history = (
+        {"role": "user", "content": CHART_PROMPT},
+        {"role": "assistant", "tool_calls": [{"id": look.id}]},
+        {"role": "tool", "tool_call_id": look.id, "content": "图片如下。"},
+        {"role": "user", "content": [label, {"type": "image_url", "image_url": image}]},
+        {"role": "assistant", "tool_calls": [{"id": write.id}]},
+        {"role": "tool", "tool_call_id": write.id, "content": "Wrote 2 bytes"},
+    )
+    first = Reply(
+        reasoning="先看图。",
+        tool_calls=(look,),
+        stop="tool_calls",
+        usage=usage,
+        raw_usage={"prompt_tokens": 125},
+        served_model="small",
+        served_by="rack-2",
+        streaming_seconds=0.25,
+        carry={"ids": ["theirs"]},
+    )
+
+    def step(at, seen, origin="main", **fields):
+        return ModelExchange(
+            at=at, seconds=0.5, origin=origin, messages=history[:seen], tools=tools, **fields
+        )
+
+    log = (
+        Prompted(at=0, conversation=0, turn=0, text=CHART_PROMPT),
+        step(1, 1, reply=first, retries=(busy,)),
+        ToolExchange(
+            at=2, seconds=0.1, tool="web_search", request={"query": "六乘七"}, response={"results": []}
+        ),
+        ToolExchange(at=2.5, seconds=0, tool="web_fetch", request={}, response=None, foreign=True),
+        step(3, 4, "runtime", fault=Fault(kind="context_overflow", message="too long", status=400)),
+        step(4, 4, reply=Reply(tool_calls=(write,), stop="tool_calls", usage=usage)),
+        step(5, 6, reply=Reply(text="答案是 42。", usage=usage)),
+        step(6, 1, "foreign", reply=Reply(text="Too late.", usage=usage), late=True),
+        step(7, 1, "foreign", refused="step_limit"),
+    )
+    workspace = Workspace(
+        files=(
+            File(path="answer.txt", data=b"42"),
+            File(path="chart.png", data=PNG),
+            File(path="笔记/运行.sh", data="echo 四十二\n".encode(), executable=True),
+        ),
+        folders=("empty",),
+        links=(Link(path="latest", target="answer.txt"),),
+        skipped=(Skipped(path="pipe", why="special"),),
+    )
+    return Attempt(
+        reason="finished",
+        detail="It ended by itself.",
+        log=log,
+        workspace=workspace,
+        timings=Timings(sandbox=0.1, startup=4, queued=1, backoff=2, agent=8, model=3, collect=0.2),
+        sandbox=SandboxInfo(backend="docker", memory_limit="enforced", image=f"sha256:{'0' * 64}"),
+    )
