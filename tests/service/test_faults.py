@@ -1,3 +1,4 @@
+from darebench_controller.campaigns import plan
 from darebench_controller.campaigns.plan import take_epoch
 from darebench_controller.service.admission import Admission
 from darebench_controller.service.http import throttle
@@ -19,6 +20,21 @@ def test_a_controller_that_died_in_the_middle_of_resuming_is_followed_by_one_tha
     take_epoch(host.evidence, host.ledger, "pilot", "run", by)  # and no order follows it
     answering.set()
     assert start_service(endpoints=endpoints).until_ended("pilot")["phase"] == "complete"
+
+
+def test_a_campaign_is_not_resumed_on_another_toolchain(
+    start_service, endpoints, lab, answering, monkeypatch
+):
+    answering.clear()
+    first = start_service(endpoints=endpoints)
+    first.submit(campaign("pilot", first.upload(some_tasks(1, "llm_judge"))))
+    until(lambda: lab.requests)
+    first.close()
+    answering.set()
+    monkeypatch.setattr(plan, "toolchain_digest", lambda: "another")
+    status = start_service(endpoints=endpoints).until_ended("pilot")
+    assert status["phase"] == "failed"
+    assert "toolchain: has changed since pilot was planned" in status["detail"]
 
 
 def test_a_bug_in_resuming_one_campaign_does_not_keep_the_service_unready(

@@ -105,6 +105,15 @@ def refuse_mixing(settings: Settings, stored: CampaignEvidence, *, regrading: bo
             _refuse_rescoring(stored.name, task, before(run.score.record.plan), settings)
 
 
+def refuse_other_runtime(settings: Settings) -> None:
+    """A stored plan fixes all of a run's identity but the toolchain, which an upgrade can change."""
+    campaign = settings.campaign
+    now = identity.runtime_identity(campaign, toolchain_digest())
+    if changed := identity.differences(settings.runtime, now):
+        remedy = "Submit it again: under a new name, if any of its runs has a result."
+        raise BadInput(f"has changed since {campaign.name} was planned", field=_few(changed), remedy=remedy)
+
+
 def _refuse_rescoring(name: str, task: str, was: Settings, now: Settings) -> None:
     if changed := identity.differences(was.tasks[task].scoring, now.tasks[task].scoring):
         remedy = f"Score the stored runs anew: `darebench regrade {name} --file FILE` (or --tasks DIR)."

@@ -115,6 +115,8 @@ class Campaigns:
             if order is None or (order.regraded_since and ending and ending.phase == "incomplete"):
                 order = Order()
             action: Action = "regrade" if order.regraded_since else "run"
+            if action == "run":
+                plan.refuse_other_runtime(stored.settings())
             epoch = plan.take_epoch(self.host.evidence, self.host.ledger, name, action, by)
             return epoch, order.model_copy(update={"preflight": preflight})
 
