@@ -4,10 +4,11 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 from darebench_controller.attempt import AttemptRun, AttemptSpec
 from darebench_controller.budget import Budget
-from darebench_controller.divergence import Comparison, compare
+from darebench_controller.divergence import Difference, compare
 from darebench_controller.sandbox.protocol import Sandboxes
 from darebench_controller.scoring.score import combine, score_attempt
 from darebench_core.attempt import Attempt
@@ -26,9 +27,13 @@ _TIME_FACTOR = 3
 
 
 class Reexecution(Frozen):
-    comparison: Comparison
+    """What `replay --execute --json` prints, beside the run's id."""
+
+    result: Literal["matched", "diverged"]
     recorded_score: float | None
-    score: float | None  # from the grader, run again, and from the judge's recorded part
+    replayed_score: float | None  # from the grader, run again, and from the judge's recorded part
+    differing_files: tuple[str, ...]
+    first_difference: Difference | None
 
 
 async def reexecute_run(campaign: CampaignEvidence, run: Run, sandboxes: Sandboxes) -> Reexecution:
@@ -53,10 +58,17 @@ async def reexecute_run(campaign: CampaignEvidence, run: Run, sandboxes: Sandbox
     )
     replayed = await reexecute(spec, recorded, sandboxes)
     comparison = compare(recorded, replayed)
-    if run.score is None or (score := run.score.record).value is None:
-        return Reexecution(comparison=comparison, recorded_score=None, score=None)
-    again = await _score(campaign.task(score.task_pack), replayed, score.judged, sandboxes)
-    return Reexecution(comparison=comparison, recorded_score=score.value, score=again)
+    score = run.score.record if run.score else None
+    before, again = score.value if score else None, None
+    if score and before is not None:
+        again = await _score(campaign.task(score.task_pack), replayed, score.judged, sandboxes)
+    return Reexecution(
+        result="matched" if comparison.matched and again == before else "diverged",
+        recorded_score=before,
+        replayed_score=again,
+        differing_files=comparison.differing_files,
+        first_difference=comparison.first_difference,
+    )
 
 
 async def _score(task: Task, attempt: Attempt, judged: float | None, sandboxes: Sandboxes) -> float | None:

@@ -111,6 +111,7 @@ async def test_a_stored_run_is_graded_again_and_keeps_its_judged_part(
 
     again = await reexecute_run(bench.evidence.open("pilot"), run, tiny)
 
-    assert (again.recorded_score, again.score, again.comparison.matched) == (0.75, score, written == b"42")
+    assert (again.recorded_score, again.replayed_score) == (0.75, score)
+    assert again.result == ("matched" if written == b"42" else "diverged")
     with pytest.raises(BadInput, match="no finished attempt"):
         await reexecute_run(bench.evidence.open("pilot"), waiting, tiny)

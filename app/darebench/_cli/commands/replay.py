@@ -46,34 +46,25 @@ def replay(
         again = until_interrupted(client.reexecute(run.id, watcher), watcher)
     if again is None:
         raise DareError("the replay was interrupted")
-    matched = again.comparison.matched and again.score == again.recorded_score
     if as_json:
-        print_json(
-            {
-                "run_id": run.id,
-                "result": "matched" if matched else "diverged",
-                "recorded_score": again.recorded_score,
-                "replayed_score": again.score,
-                "differing_files": again.comparison.differing_files,
-                "first_difference": again.comparison.first_difference,
-            }
-        )
+        print_json({"run_id": run.id} | again.model_dump(mode="json"))
     else:
-        _print(run.id, again, matched)
-    raise typer.Exit(0 if matched else 1)
+        _print(run.id, again)
+    raise typer.Exit(0 if again.result == "matched" else 1)
 
 
-def _print(run_id: str, again: "Reexecution", matched: bool) -> None:
+def _print(run_id: str, again: "Reexecution") -> None:
     from darebench._cli.terminal import say
 
     def score(value: float | None) -> str:
         return "none" if value is None else f"{value:g}"
 
-    say(f"Run {run_id}: {'matched' if matched else 'diverged'}", "green" if matched else "yellow")
-    files = again.comparison.differing_files
+    matched = again.result == "matched"
+    say(f"Run {run_id}: {again.result}", "green" if matched else "yellow")
+    files = again.differing_files
     say(f"Files that differ: {', '.join(map(repr, files))}" if files else "Every file is the same.")
-    say(f"Score: {score(again.recorded_score)} recorded, {score(again.score)} replayed.")
-    if first := again.comparison.first_difference:
+    say(f"Score: {score(again.recorded_score)} recorded, {score(again.replayed_score)} replayed.")
+    if first := again.first_difference:
         say(f"First difference: {first.what}" + ("" if first.step is None else f", in step {first.step}"))
         say(f"  recorded: {first.recorded!r}")
         say(f"  replayed: {first.replayed!r}")
