@@ -7,7 +7,7 @@ import typer
 
 from darebench_core.errors import BadInput
 
-Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="One campaign or several.")]
+Names = Annotated[list[str], typer.Argument(metavar="NAME", help="One campaign or several.")]
 Prices = Annotated[
     Path | None,
     typer.Option("--prices", metavar="FILE", help="Price the stored tokens from this list instead."),

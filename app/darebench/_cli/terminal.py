@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic_core import to_jsonable_python
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from darebench_core.plain_text import UNSAFE, visible
 
 _PIPED_WIDTH = 400
+_GAP = "  "
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -33,12 +33,27 @@ def note(text: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[str] = ()) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for title in header:
-        table.add_column(Text(visible(title)), justify="right" if title in right else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(visible(cell)) for cell in row))
-    console().print(table)
+    """No cell is broken, so an id can be copied. Columns that do not fit a terminal go under their row."""
+    table = [[visible(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    out = console()
+    shown = len(widths)
+    while sys.stdout.isatty() and shown > 1 and sum(widths[:shown]) + len(_GAP) * (shown - 1) > out.width:
+        shown -= 1
+
+    def line(row: Sequence[str]) -> str:
+        cells = []
+        for title, width, cell in zip(header[:shown], widths, row, strict=False):
+            room = " " * (width - cell_len(cell))
+            cells.append(room + cell if title in right else cell + room)
+        return _GAP.join(cells).rstrip()
+
+    out.print(Text(line(table[0]), "bold"), soft_wrap=True)
+    for row in table[1:]:
+        print(line(row))
+        rest = zip(header[shown:], row[shown:], strict=True)
+        if below := "; ".join(f"{title}: {cell}" for title, cell in rest if cell):
+            out.print(Text(_GAP + below, "dim"), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:

@@ -30,7 +30,7 @@ def compare(
     server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Compare two models, or two campaigns, on the tasks that they share."""
+    """Compare two models or campaigns on the tasks that they share."""
     from dataclasses import asdict
 
     from darebench._cli.matrix import print_notes, print_sheet

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def demo(store: options.Store = None, as_json: options.Json = False) -> None:
-    """Run the smoke suite with a tiny local model and scripted baselines. It needs no key and no GPU."""
+    """Run a tiny local model and scripted baselines. It needs no key and no GPU."""
     from darebench._cli.closing import Place, close
     from darebench._cli.live import LiveWatcher, until_interrupted
     from darebench._client import connect

@@ -26,7 +26,7 @@ def doctor(
     vision: Annotated[bool, typer.Option("--vision", help="Check that it sees images.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Say what is missing on this machine or wrong with an endpoint, and how to put it right."""
+    """Check this machine or an endpoint, and say how to put it right."""
     import asyncio
 
     from darebench._cli.terminal import note, print_json, say

@@ -6,9 +6,7 @@ import typer
 
 Names = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[IMAGE]...", help="darebench, darebench-sandbox or darebench-minio. Default: all."
-    ),
+    typer.Argument(metavar="IMAGE", help="darebench, darebench-sandbox or darebench-minio. Default: all."),
 ]
 Registry = Annotated[
     str | None,

@@ -13,7 +13,7 @@ def register(app: typer.Typer) -> None:
 
 
 def import_results(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Result files, or folders of logs.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Result files, or folders of logs.")],
     name: Annotated[str, typer.Option(metavar="NAME", help="The new campaign's name.")] = "imported",
     tasks: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="The tasks that were run, for their rubrics.")
@@ -21,7 +21,7 @@ def import_results(
     store: StoreOnly = None,
     as_json: Json = False,
 ) -> None:
-    """Import the result files and transcripts of the paper's runner, marked as unsigned."""
+    """Import results and transcripts from the paper's runner. They are marked as unsigned."""
     from dataclasses import asdict
 
     from darebench._campaign_file import local_user

@@ -16,7 +16,7 @@ def register(app: typer.Typer) -> None:
 def prices(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="NAME...", help="Show how these campaigns' prices have moved."),
+        typer.Argument(metavar="NAME", help="Show how these campaigns' prices have moved."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The default is prices-DATE.csv.")] = None,
     store: Store = None,

@@ -28,23 +28,28 @@ def runs(
     if as_json:
         print_json(rows)
         return
-    header = ("run", "model", "task", "repeat", "status", "raw", "audited", "audit", "tokens", "cost")
+    repeated = any(row.repeat for row in rows)
+    header = ["run", "model", "task", *["repeat"] * repeated, "status", "raw", "audited", "audit"]
     cells = (
         (
             row.run_id[:10],
             row.model,
             row.task,
-            str(row.repeat),
-            row.status + (f" ({row.reason})" if row.reason else ""),
+            *[str(row.repeat)] * repeated,
+            row.status,
             score(row.raw_score),
             score(row.audited_score),
-            NONE if row.raw_score is None else " ".join([row.audit.state, *row.audit.flags]),
-            tokens(row.usage.total if row.usage else None),
-            dollars(row.cost_usd),
+            "" if row.raw_score is None else row.audit.state,
+            *(
+                ("", "")
+                if row.status == "not_applicable"
+                else (tokens(row.usage.total if row.usage else None), dollars(row.cost_usd))
+            ),
+            ", ".join(filter(None, [row.reason, *row.audit.flags])),
         )
         for row in rows
     )
-    print_table(header, cells, right=("repeat", "raw", "audited", "tokens", "cost"))
+    print_table([*header, "tokens", "cost", "notes"], cells, ("repeat", "raw", "audited", "tokens", "cost"))
     if campaign.imported:
         say("These results were imported, and are unsigned.", "yellow")
     if first := next((row for row in rows if row.status != "not_applicable"), None):

@@ -17,7 +17,7 @@ NoPreflight = Annotated[bool, _flag("--no-preflight", None, "Do not check the en
 
 
 def run(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The campaign file.")] = None,
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="The campaign file.")] = None,
     model: Annotated[
         list[str] | None,
         _flag(
@@ -149,7 +149,7 @@ def cancel(
     if as_json:
         print_json({"campaign": name, "cancelled": True})
     else:
-        say(f"{name} is cancelled. Its controller stops within a few seconds.")
+        say(f"{name} is cancelled. If it is running, it stops within a few seconds.")
 
 
 def register(app: typer.Typer) -> None:

@@ -16,7 +16,7 @@ def register(app: typer.Typer) -> None:
 
 
 def secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
-    """Make the signing keys, passwords and admin token that are missing in a folder."""
+    """Make a folder's missing signing keys, passwords and admin token."""
     from darebench._cli.terminal import say
     from darebench._setup.secret_files import make_secrets
 
@@ -25,7 +25,7 @@ def secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
 
 
 def store(store: options.Store = None) -> None:
-    """Make a MinIO bucket, with one user for the controller and one for the auditor."""
+    """Make a MinIO bucket, and users for the controller and auditor."""
     from darebench._cli.terminal import note, say
     from darebench._setup.bucket import set_up_bucket, user_of
 

@@ -18,7 +18,7 @@ def register_trial(
     server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Sign a commitment to tasks, judge, limits and terms, for the vendors. It reveals no task."""
+    """Sign a commitment to tasks, judge, limits and terms. It is for the vendors, and reveals no task."""
     import asyncio
 
     from darebench._campaign_file import build_submission, read_fields
@@ -106,7 +106,7 @@ def export(
     server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Write one vendor's scores and proofs to an archive that `darebench verify` checks offline."""
+    """Write one vendor's scores and proofs to an archive. `darebench verify` checks it offline."""
     from darebench._cli.terminal import print_json, say
     from darebench._client import connect
     from darebench_auditor.bundle import open_bundle, write_bundle

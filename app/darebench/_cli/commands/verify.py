@@ -38,7 +38,7 @@ def verify(
     server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Check every hash and signature, and name each object that is wrong."""
+    """Check every hash and signature, and name what is wrong."""
     from darebench._cli.terminal import print_json
     from darebench._client import connect
     from darebench_auditor.verify import verify_campaign

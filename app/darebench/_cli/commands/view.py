@@ -25,7 +25,7 @@ def view(
     trust: Trust = None,
     server: Server = None,
 ) -> None:
-    """Serve the pages on the loopback address: matrices, frontiers, runs and traces."""
+    """Browse matrices, frontiers, runs and traces. It serves on the loopback address."""
     import uvicorn
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 

@@ -89,7 +89,7 @@ def curate(
     trust: Trust = None,
     as_json: Json = False,
 ) -> None:
-    """Keep the tasks that can be checked, are not trivial, and cover the categories."""
+    """Keep checkable tasks that are not trivial, across the categories."""
     from darebench._cli.terminal import print_json, print_table, say
     from darebench._client import connect
     from darebench_core.errors import BadInput

@@ -25,7 +25,7 @@ Match = Annotated[
 
 
 def table(file: File, out: Out, match: Match = None, as_json: Json = False) -> None:
-    """From a CSV, Excel or JSONL file with the columns question and answer."""
+    """From a CSV, Excel or JSONL file. It needs the columns question and answer."""
     from collections import Counter
 
     from darebench._cli.terminal import note
@@ -51,7 +51,7 @@ def tablebench(file: File, out: Out, as_json: Json = False) -> None:
 
 
 def lexeval(file: File, out: Out, as_json: Json = False) -> None:
-    """From one of LexEval's choice files, scored by its accuracy rule."""
+    """From a LexEval choice file, scored by its accuracy rule."""
     from darebench_tasks.importers.lexeval import import_lexeval
 
     save(import_lexeval(file), out, as_json)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from darebench_core.task import Task
 
 Sources = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Folders, task files, or suites: smoke, core:seed=7.")
+    list[str], typer.Argument(metavar="PATH", help="Folders, task files, or suites: smoke, core:seed=7.")
 ]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write the tasks to.")]
 
