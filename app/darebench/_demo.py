@@ -25,6 +25,8 @@ async def run_demo(client: Client, watcher: Watcher) -> Outcome:
         pass
     baselines = [{"name": name, "executor": f"scripted:{name}", "vision": True} for name in BASELINES]
     fields: dict[str, Any] = {"name": NAME, "tasks": ["smoke"], "models": baselines}
+    # The model's first step reads the runtime's whole prompt, on cores that the baselines are using too.
+    fields["timeout_multiplier"] = 4
     # The embedded model is too weak to review its own verdicts: it upholds whatever it is shown.
     fields["meta_judge"] = {"name": "sceptic", "executor": "scripted:sceptic"}
     async with AsyncExitStack() as stack:

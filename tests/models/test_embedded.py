@@ -72,6 +72,7 @@ async def test_a_failed_download_is_an_error_with_a_remedy_and_leaves_no_model(
             pass
     assert "HF_ENDPOINT" in raised.value.remedy
     assert "Traceback" not in raised.value.cause
+    assert "501" in raised.value.cause  # what the server answered, and not a guess about the connection
     assert not weights_file().exists()
 
 

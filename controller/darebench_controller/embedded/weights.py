@@ -66,5 +66,6 @@ def _make(target: Path) -> None:
 if __name__ == "__main__":
     try:
         _make(Path(sys.argv[1]))
-    except Exception as failure:
+    except Exception as error:
+        failure = error.__cause__ or error  # the Hub's own error says only to check the connection
         sys.exit(" ".join(f"{type(failure).__name__}: {failure}".split())[:300])
