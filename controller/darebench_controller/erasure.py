@@ -29,7 +29,7 @@ def erase(evidence: Evidence, ledger: Ledger, name: str, by: str) -> Erasure:
     if fresh := sorted(set(keys) - campaign.erased):
         take_epoch(evidence, ledger, name, "cancel", by)
         scope = layout.campaign_scope(name)
-        number = sum(1 for _ in store.list(f"{scope}tombstones/")) + 1
+        number = sum(1 for _ in store.keys(f"{scope}tombstones/")) + 1
         if ledger.append(Tombstone(campaign=name, number=number, packs=tuple(fresh), by=by)) is None:
             raise DareError(f"{name} is being erased by someone else")
         ledger.seal(name, scope)

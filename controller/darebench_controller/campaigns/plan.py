@@ -46,7 +46,7 @@ def preview(submission: Submission, evidence: Evidence) -> CampaignEvidence | No
 
 
 def take_epoch(evidence: Evidence, ledger: Ledger, campaign: str, action: Action, by: str) -> Epoch:
-    number = sum(1 for _ in evidence.store.list(f"{layout.campaign_scope(campaign)}epochs/"))
+    number = sum(1 for _ in evidence.store.keys(f"{layout.campaign_scope(campaign)}epochs/"))
     while True:
         number += 1
         if taken := ledger.append(Epoch(campaign=campaign, number=number, action=action, by=by)):

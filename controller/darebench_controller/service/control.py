@@ -58,7 +58,7 @@ class Control:
         return self.store.get(PREFIX + name) is not None
 
     def names(self, folder: str) -> list[str]:
-        return sorted(found.key.removeprefix(PREFIX) for found in self.store.list(PREFIX + folder))
+        return sorted(key.removeprefix(PREFIX) for key in self.store.keys(PREFIX + folder))
 
     def secret(self, purpose: str) -> bytes:
         """The same after a restart and in every replica, since Ed25519 signatures are deterministic."""

@@ -101,7 +101,7 @@ class Journal:
         return Status.of(last, ending or Ending(phase="interrupted" if order else "external"))
 
     def _last_epoch(self, name: str) -> Epoch:
-        count = sum(1 for _ in self._evidence.store.list(f"{layout.campaign_scope(name)}epochs/"))
+        count = sum(1 for _ in self._evidence.store.keys(f"{layout.campaign_scope(name)}epochs/"))
         return self._epoch(name, count) if count else self._evidence.open(name).epochs[-1].record
 
     def _epoch(self, name: str, number: int) -> Epoch:
@@ -111,8 +111,8 @@ class Journal:
 
 def forget_turns(store: Store, campaign: str) -> None:
     """For an erasure: an ending can quote an endpoint, which can quote a task."""
-    for found in list(store.list(f"{PREFIX}turns/{campaign}/")):
-        store.delete(found.key)
+    for key in list(store.keys(f"{PREFIX}turns/{campaign}/")):
+        store.delete(key)
 
 
 def _name(epoch: Epoch, kind: str) -> str:
