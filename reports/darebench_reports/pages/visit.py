@@ -66,9 +66,8 @@ class Visit:
     def run(self, run_id: str) -> Run:
         campaign = self.campaign
         for alias in campaign.aliases:
-            if self.visible(campaign.name, alias) and any(
-                slot.run_id == run_id for slot in campaign.slots(alias)
-            ):
+            planned = (slot.run_id for slot in campaign.slots(alias))
+            if self.visible(campaign.name, alias) and run_id in planned:
                 for run in campaign.runs(alias, lambda candidate, _: candidate == run_id):
                     return run
         raise NotFound(f"There is no run {run_id!r} in {campaign.name}.")
