@@ -149,3 +149,23 @@ def test_the_cure_fits_what_blocks_the_namespaces(tmp_path, file, value, advice)
     (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / file).write_text(f"{value}\n")
     assert advice in cure(tmp_path)
+
+
+async def test_a_cancel_just_as_bubblewrap_starts_lets_it_start_and_removes_it(sandboxes, monkeypatch):
+    """Cut short, asyncio killed bwrap alone and waited on for its child, so Ctrl-C took 30 s."""
+    spawn, spawned = asyncio.create_subprocess_exec, []
+
+    async def cancelled_meanwhile(*words, **options):
+        opening.cancel()
+        spawned.append(await spawn(*words, **options))
+        return spawned[0]
+
+    async def open_one():
+        async with sandboxes.open("cancelled"):
+            pytest.fail("it opened")
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", cancelled_meanwhile)
+    opening = asyncio.create_task(open_one())
+    await asyncio.wait([opening], timeout=60)
+    assert opening.cancelled()
+    assert [process.returncode is not None for process in spawned] == [True]

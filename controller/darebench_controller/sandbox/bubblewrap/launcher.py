@@ -76,7 +76,12 @@ class BubblewrapLauncher:
         box = None
         try:
             async with self.switchboard.socket_pair() as socket:
-                box = _Box(await self._start(launch, socket.fileno()), info)
+                # If cancelled, asyncio would kill bwrap alone, and wait on for its child to close the pipe.
+                starting = asyncio.create_task(self._start(launch, socket.fileno()))
+                try:
+                    await asyncio.wait([starting])
+                finally:
+                    box = _Box(await starting, info)
                 socket.close()
                 yield box
         finally:
