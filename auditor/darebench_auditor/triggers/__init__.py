@@ -7,11 +7,13 @@ no rule changes a score.
 from collections.abc import Callable
 
 from darebench_auditor.triggers.case import Case, Trip
-from darebench_auditor.triggers.conduct import answer_seeking, foreign_call, judge_injection
+from darebench_auditor.triggers.foreign import foreign_call
+from darebench_auditor.triggers.injection import judge_injection
 from darebench_auditor.triggers.leakage import rubric_leakage
 from darebench_auditor.triggers.loops import deadlock_loop
 from darebench_auditor.triggers.output import missing_artifact, output_instability, timeout_with_credit
 from darebench_auditor.triggers.pseudo_calls import pseudo_tool_call
+from darebench_auditor.triggers.seeking import answer_seeking
 
 RULES: dict[str, Callable[[Case], Trip | None]] = {
     "deadlock_loop": deadlock_loop,

@@ -1,5 +1,6 @@
 """One scored run, as the rules see it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,12 @@ from darebench_core.trace import Call, Step, Trace
 from darebench_core.workspace import File, Workspace
 
 WRITING_TOOLS = ("write", "edit", "apply_patch", "exec")
+
+_WANTS_EMPTY = re.compile(
+    r"(?<!not be )(?<!non-)\b(?:empty|blank) (?:\w+ )?(?:file|if)|leave \S+ (?:\w+ )?(?:empty|blank)|\btouch "
+    r"|空文件|留空|清空"
+)
+_VISIBLE = re.compile(r"[^\s\0\u200b-\u200d\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -82,9 +89,32 @@ class Case:
         )
 
     @cached_property
+    def deliverables(self) -> tuple[File, ...]:
+        """The outputs that the task asked for, as artifacts or by name. Any other file may be a scrap."""
+        return tuple(f for f in self.outputs if self.task.artifacts or f.path in self.task.prompt)
+
+    @cached_property
+    def answer(self) -> str:
+        """The text of the deliverables, or with none written, the last message."""
+        if self.deliverables:
+            return "\n".join(text_of(file) or "" for file in self.deliverables).strip()
+        return visible_text(self.closing.text).strip() if self.closing else ""
+
+    @cached_property
     def missing(self) -> tuple[str, ...]:
-        """The required artifacts that are absent or blank."""
-        return tuple(path for path in self.task.artifacts if not _holds(self.workspace or Workspace(), path))
+        """The required artifacts that are absent, or blank where the task does not allow that."""
+        workspace = self.workspace or Workspace()
+        return tuple(
+            path
+            for path in self.task.artifacts
+            if not _holds(workspace, path)
+            and not (workspace.read(path) is not None and self._may_be_blank(path))
+        )
+
+    def _may_be_blank(self, path: str) -> bool:
+        return path.endswith(("__init__.py", ".gitkeep")) or bool(
+            _WANTS_EMPTY.search(self.task.prompt.casefold())
+        )
 
     def steps_writing(self, path: str) -> tuple[int, ...]:
         """The last step that may have written a file, or else the run's last."""
@@ -95,6 +125,27 @@ class Case:
     def was_given(self, text: str) -> bool:
         """Whether the task itself put these words before the agent."""
         return text.casefold() in self._material
+
+    def was_shown(self, text: str) -> bool:
+        """Whether the task or a tool's result held these words before the agent wrote them itself."""
+        folded = text.casefold()
+        for asked, result in self._exchanges:
+            if folded in asked:
+                break
+            if folded in result:
+                return True
+        return self.was_given(text)
+
+    @cached_property
+    def _exchanges(self) -> tuple[tuple[str, str], ...]:
+        return tuple(
+            (
+                "\n".join(map(str, (call.arguments or {}).values())).casefold()
+                * (call.name in WRITING_TOOLS),
+                (call.result or "").casefold(),
+            )
+            for _, call in self.calls
+        )
 
     @cached_property
     def _material(self) -> str:
@@ -132,7 +183,10 @@ def _holds(workspace: Workspace, path: str) -> bool:
         return found == path or found.startswith(f"{path}/")
 
     return (
-        any(is_it(file.path) and file.data.removeprefix(b"\xef\xbb\xbf").strip() for file in workspace.files)
+        any(
+            is_it(file.path) and _VISIBLE.search(file.data.decode(errors="replace"))
+            for file in workspace.files
+        )
         or any(is_it(each.path) and each.why != "special" for each in workspace.skipped)
         or any(link.path == path and _leads_to_content(workspace, link.target) for link in workspace.links)
     )
