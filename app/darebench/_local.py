@@ -14,7 +14,6 @@ from darebench_core.evidence.keys import ROLES, Role, Signer, Trust, load_signer
 from darebench_core.evidence.ledger import Ledger
 from darebench_core.evidence.reader import Evidence
 from darebench_core.progress import Unwatched, Watcher
-from darebench_core.site import load_site
 from darebench_core.store.locations import open_store
 from darebench_core.store.patience import outlast_outage
 from darebench_core.trial import Recipient
@@ -128,6 +127,7 @@ class LocalClient:
         from darebench_controller.sandbox.backends import SandboxSettings
         from darebench_controller.vllm.local import LocalVllm
         from darebench_controller.vllm.presets import with_presets
+        from darebench_core.site import load_site
 
         site, serving = with_presets(load_site()), LocalVllm(watcher.note)
         if to_run:

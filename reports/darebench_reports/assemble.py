@@ -1,12 +1,31 @@
 """From campaign names, and the files that price them, to a report. This is the entry point for callers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from darebench_core.evidence.reader import Evidence
+from darebench_reports.cache import remembered
+from darebench_reports.index import campaign_state
 from darebench_reports.report import Report
 from darebench_reports.results import load_results
 from darebench_reports.wording import listed
+
+
+def kept_view(
+    evidence: Evidence,
+    names: Sequence[str],
+    view: Callable[[Report], object],
+    *,
+    published: bool,
+    may_fork: bool,
+) -> Any:
+    """A view of a report at its stored prices, as plain values, kept until any evidence changes."""
+    state = b"".join(campaign_state(evidence.open(name), may_fork=may_fork) for name in names)
+    place = [evidence.store.location, list(names), published, view.__qualname__]
+    return remembered(
+        place, state, lambda: view(build_report(evidence, names, published=published, may_fork=may_fork))
+    )
 
 
 def build_report(
@@ -16,8 +35,9 @@ def build_report(
     prices: Path | None = None,
     hardware: Path | None = None,
     published: bool = False,
+    may_fork: bool = False,
 ) -> Report:
-    models = load_results(map(evidence.open, dict.fromkeys(names)))
+    models = load_results(map(evidence.open, dict.fromkeys(names)), may_fork=may_fork)
     notes: list[str] = []
     if prices is not None:
         from darebench_reports.prices import reprice

@@ -74,12 +74,11 @@ class Results:
         return by_group(self.tasks.values())
 
 
-def load_results(campaigns: Iterable[CampaignEvidence], visible: Visible = everything) -> list[Results]:
-    models = [
-        results
-        for campaign in campaigns
-        for results in _load(campaign, [alias for alias in campaign.aliases if visible(campaign.name, alias)])
-    ]
+def load_results(
+    campaigns: Iterable[CampaignEvidence], visible: Visible = everything, *, may_fork: bool = False
+) -> list[Results]:
+    """`may_fork` says that this process has one thread, so that it can read on every core."""
+    models = [model for campaign in campaigns for model in _load(campaign, visible, may_fork=may_fork)]
     uses = Counter(model.name for model in models)
     return [qualified(model) if uses[model.name] > 1 else model for model in models]
 
@@ -88,11 +87,13 @@ def qualified(model: Results) -> Results:
     return replace(model, name=f"{model.entry.campaign}/{model.entry.alias}")
 
 
-def _load(campaign: CampaignEvidence, aliases: Iterable[str]) -> Iterable[Results]:
+def _load(campaign: CampaignEvidence, visible: Visible, *, may_fork: bool) -> Iterable[Results]:
+    aliases = [alias for alias in campaign.aliases if visible(campaign.name, alias)]
     campaign.check_shared_packs()
     last_plan = {model.alias: plan.record.number for plan in campaign.plans for model in plan.record.models}
-    for alias in aliases:
-        facts, gpu_seconds = indexed(campaign, alias)
+    for alias, (facts, gpu_seconds) in zip(
+        aliases, indexed(campaign, aliases, may_fork=may_fork), strict=True
+    ):
         entry = campaign.entry(alias)
         basis: CostBasis = "reference" if entry.deployment == "local" else "api"
         model = Results(alias, entry, facts, entry.prices, entry.priced_on, basis, gpu_seconds)

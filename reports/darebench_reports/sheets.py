@@ -1,7 +1,7 @@
 """A report as tables of plain text, which the terminal, Markdown and the pages each draw in their own way."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from darebench_core.workloads import FORMS, MODALITIES
 from darebench_reports import wording as w
@@ -17,13 +17,16 @@ from darebench_reports.task_means import GROUPS, OVERALL
 _SHORT_TAGS = {"scripted baseline": "scripted", "unsigned import": "unsigned", "no agent loop": "base"}
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     title: str
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1  # how many columns, from the left, hold words and not figures
+
+
+def sheets_and_notes(report: Report) -> tuple[list[Sheet], list[str]]:
+    return list(report_sheets(report)), report.notes
 
 
 def report_sheets(report: Report) -> Iterator[Sheet]:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -208,7 +209,7 @@ def test_a_second_report_opens_no_run_and_a_new_verdict_is_seen(bench, monkeypat
     run = made.finish(made.runs()[0])
     first = report_of(bench)
     with monkeypatch.context() as patched:
-        patched.delattr(CampaignEvidence, "runs")
+        patched.delattr(CampaignEvidence, "checked_runs")
         assert report_of(bench) == first
 
     give_verdict(bench, run, "removed")
@@ -231,6 +232,24 @@ def test_the_index_never_hides_altered_evidence(bench, tmp_path, damage):
 
     with pytest.raises(EvidenceError):
         report_of(bench)
+
+
+@pytest.mark.parametrize("victim", ["_campaign/packs/*", "m0/packs/*", "m7/runs/*.score-001.json"])
+def test_a_kept_report_follows_the_evidence_and_hides_no_edit(bench, cli, victim):
+    made = bench.plan(models=[f"m{number}" for number in range(8)])
+    runs = [made.finish(run) for run in made.runs()]
+    made.seal()
+    first = cli("report", "pilot").stdout
+    assert cli("report", "pilot").stdout == first
+    assert cli.json("report", "pilot") == report_of(bench)
+
+    give_verdict(bench, runs[-1], "removed")
+    assert cli.json("report", "pilot")["models"][-1]["accuracy"]["overall"]["mean"] == 0
+
+    file = next(Path(bench.store.location, "pilot").glob(victim))
+    file.write_bytes(file.read_bytes()[:-1] + b"?")
+    refused = cli("report", "pilot", "--json", status=1)
+    assert f"{file.name}: changed" in refused.stderr
 
 
 def test_the_index_lends_no_trust(bench):

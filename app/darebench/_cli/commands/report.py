@@ -1,8 +1,9 @@
 """`darebench report`: the decision report."""
 
 import gc
+import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,7 +17,7 @@ def register(app: typer.Typer) -> None:
 
 def report(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="NAME...", help="One campaign or several.")
+        list[str] | None, typer.Argument(metavar="NAME", help="One campaign or several.")
     ] = None,
     published: Annotated[bool, typer.Option("--published", help="Show the paper's models.")] = False,
     prices: Prices = None,
@@ -32,7 +33,9 @@ def report(
     from darebench._cli.terminal import note, print_json
     from darebench._client import connect
     from darebench_core.errors import BadInput
-    from darebench_reports.assemble import build_report
+    from darebench_reports.assemble import build_report, kept_view
+    from darebench_reports.report import Report
+    from darebench_reports.sheets import Sheet, sheets_and_notes
 
     evidence = connect(store, trust, server).evidence
     if not (names or published):
@@ -40,18 +43,29 @@ def report(
         raise BadInput(
             "no campaign is named", remedy=f"Name one (the store holds: {held}), or give --published."
         )
-    found = build_report(evidence, names or (), prices=prices, hardware=hardware, published=published)
-    if html is not None:
-        from darebench_reports.pages.standalone import standalone_page
+    names, alone = names or [], threading.active_count() == 1
+    view = Report.as_json if as_json else sheets_and_notes
+    if prices or hardware or html:
+        found = build_report(
+            evidence, names, prices=prices, hardware=hardware, published=published, may_fork=alone
+        )
+        if html is not None:
+            from darebench_reports.pages.standalone import standalone_page
 
-        write_file(html, standalone_page(found).encode())
-        note(f"Wrote {html}")
+            write_file(html, standalone_page(found).encode())
+            note(f"Wrote {html}")
+            if not as_json:
+                return
+        shown: Any = view(found)
+    else:
+        shown = kept_view(evidence, names, view, published=published, may_fork=alone)
     if as_json:
-        print_json(found.as_json())
-    elif html is None:
+        print_json(shown)
+    else:
         from darebench._cli.matrix import print_notes, print_sheet
-        from darebench_reports.sheets import report_sheets
 
-        for sheet in report_sheets(found):
-            print_sheet(sheet)
-        print_notes(found.notes)
+        sheets, notes = shown
+        for sheet in sheets:
+            print_sheet(Sheet(*sheet))
+        print_notes(notes)
+    gc.freeze()  # or Python would look for cycles at its exit
