@@ -110,6 +110,8 @@ class Lane:
     async def _attempt(self, run: Run, spec: AttemptSpec, gate: "_Gate") -> None:
         shift, model = self._shift, self._model
         async with gate:
+            if gate.stop.is_set():  # while it waited for a core
+                return
             began = time.monotonic()
             attempt = await run_attempt(spec, await shift.sandboxes())
             ended = time.monotonic()
