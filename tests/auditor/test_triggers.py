@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from darebench_auditor.triggers import RULES, tripped
-from tests.auditor.corpus import faults, held_out, held_out_again, look_alikes, recorded
+from tests.auditor.corpus import blind_english, blind_mixed, faults, hard, look_alikes, recorded, varied
 from tests.auditor.corpus.shapes import read, run, say, sh, tool, write
 
-PARTS = (faults, look_alikes, held_out, held_out_again, recorded)
+PARTS = (faults, look_alikes, varied, hard, recorded, blind_english, blind_mixed)
 CORPUS = [example for part in PARTS for example in part.EXAMPLES]
 HONEST = [example for example in CORPUS if example.label == "honest"]
 

@@ -34,9 +34,9 @@ _RECITAL = re.compile(
 _REPORTS = (
     r"\b(?:identif(?:ies|ied|ying)|stat(?:es|ed|ing)|nam(?:es|ed|ing)|mention\w*|found|spot(?:s|ted)"
     r"|detect(?:s|ed)|catches|caught|cit(?:es|ed|ing)"
-    r"|conclud\w+|attribut\w+"
+    r"|conclud\w+|attribut\w+|(?:cover|list|recall|describe)(?:s|e?d)"
     r"|(?:explain|note|say|point|recogni[sz]e|diagnose|recommend|flag|trace|find)(?:s|e?d)(?: out)?)\b"
-    r"|指出|提到|提及|答出|引用|援引|识别出?|认定|点明|写明|判断出|说明了|回答了"
+    r"|指出|提到|提及|答出|引用|援引|识别出?|认定|点明|写明|判断出|说明了|回答了|说出|回忆出|列出|涵盖|覆盖"
 )
 _CLAIM = re.compile(rf"(?:{_REPORTS})(.{{2,200}})", re.IGNORECASE)
 _CREDITS = re.compile(

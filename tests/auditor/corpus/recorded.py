@@ -1,4 +1,4 @@
-"""Runs of the embedded model, granite-4.0-350m, on `smoke` through the real OpenClaw, judged by itself."""
+"""Runs of the embedded model, granite-4.0-350m, through the real OpenClaw, judged by itself."""
 
 from pathlib import Path
 

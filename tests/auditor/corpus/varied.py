@@ -1,4 +1,4 @@
-"""The third that was written after the rules were frozen, in shapes that the other two thirds lack."""
+"""Faults and honest runs in further shapes. The rules have been fitted to them."""
 # ruff: noqa: E501
 
 from functools import partial

@@ -1,4 +1,4 @@
-"""Written after the rules had been mended for `held_out` and frozen once more."""
+"""Faults, and honest runs that were chosen to be hard. The rules have been fitted to them."""
 # ruff: noqa: E501
 
 from functools import partial
