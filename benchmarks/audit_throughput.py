@@ -27,7 +27,7 @@ from tests.support.evidence import Bench, Turn, make_attempt, make_task
 
 TASKS = 50
 MOST_MS_A_RUN = 5
-FEW, MANY = 2000, 10_000  # runs, for memory
+FEW, MANY = 5000, 20_000  # runs, for memory; by the first, every bounded table has filled
 MOST_GROWTH = 1.05
 TEXT = "the total of each order in March was checked against its invoice and 1,204 rows 订单 金额 matched"
 

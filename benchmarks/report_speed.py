@@ -17,13 +17,14 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.figures import Figure
-from benchmarks.meter import Cost, measure
+from benchmarks.meter import measure
 from benchmarks.trivial_task import DAREBENCH
 from darebench_core.store.folder import FolderStore
 from tests.support.evidence import Bench, Turn, make_attempt
 from tests.support.simulated import simulate
 
 ROUNDS = 3
+REPORT = (*DAREBENCH, "report", "simulated")
 
 
 def store_campaigns(store: Path, models: int) -> str:
@@ -46,10 +47,13 @@ def read_records(store: Path) -> float:
     return time.perf_counter() - began
 
 
-def report(cache: Path, *, cold: bool) -> Cost:
+def report_seconds(cache: Path, *, cold: bool) -> float:
+    """Not through the meter, whose sampling would take a share of the cores that a report uses."""
     if cold:
         shutil.rmtree(cache, ignore_errors=True)
-    return measure([*DAREBENCH, "report", "simulated"], every=0.02)
+    began = time.perf_counter()
+    subprocess.run(REPORT, check=True, capture_output=True)
+    return time.perf_counter() - began
 
 
 def open_trace(run_id: str) -> float:
@@ -79,13 +83,12 @@ def figures(scratch: Path, models: int = 42) -> Iterator[Figure]:
     store, cache = scratch / "store", scratch / "cache"
     os.environ |= {"DAREBENCH_STORE": str(store), "DAREBENCH_CACHE": str(cache)}
     run_id = store_campaigns(store, models)
-    report(cache, cold=False)
+    megabytes = measure(REPORT, every=0.02).megabytes
     baseline = statistics.median(read_records(store) for _ in range(ROUNDS))
-    first, later = ([report(cache, cold=cold) for _ in range(ROUNDS)] for cold in (True, False))
-    for what, costs, at_most in (("First report", first, 5), ("Later reports", later, 1)):
-        seconds = statistics.median(cost.seconds for cost in costs)
+    for what, cold, at_most in (("First report", True, 5), ("Later reports", False, 1)):
+        seconds = statistics.median(report_seconds(cache, cold=cold) for _ in range(ROUNDS))
         yield Figure(
             what, seconds, "s", at_most, f"{seconds / baseline:.1f}× reading and hashing every record"
         )
-    yield Figure("Peak memory of a report", max(cost.megabytes for cost in first + later), "MB", 500)
+    yield Figure("Peak memory of a report", megabytes, "MB", 500)
     yield Figure("Opening a 500-step trace", open_trace(run_id), "s", 1)
