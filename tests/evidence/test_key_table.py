@@ -13,15 +13,15 @@ ROWS = st.lists(st.tuples(KEYS, KEYS), max_size=12)
 
 @given(ROWS, ROWS, ROWS, KEYS, st.integers(1, 12))
 def test_it_answers_as_a_dict_does_wherever_its_rows_lie(first, second, others, asked, rows_in_memory):
-    with patch.object(key_table, "ROWS_IN_MEMORY", rows_in_memory):
+    with patch.multiple(key_table, ROWS_IN_MEMORY=rows_in_memory, _PAGE=2):
         table, other = KeyTable(first), KeyTable(others)
         assert list(table.under()) == sorted(dict(first))
         table.update(second)
-    expected = dict(first + second)
-    assert {key: table.get(key) for key in table.under()} == expected
-    assert (table.get(asked), asked in table) == (expected.get(asked), asked in expected)
-    assert list(table.under(asked[:1])) == sorted(key for key in expected if key.startswith(asked[:1]))
-    assert list(table.without(other)) == sorted(expected.keys() - dict(others).keys())
+        expected = dict(first + second)
+        assert {key: table.get(key) for key in expected} == expected
+        assert (table.get(asked), asked in table) == (expected.get(asked), asked in expected)
+        assert list(table.under(asked[:1])) == sorted(key for key in expected if key.startswith(asked[:1]))
+        assert list(table.without(other)) == sorted(expected.keys() - dict(others).keys())
 
 
 def test_its_memory_does_not_follow_its_rows():

@@ -7,17 +7,18 @@ when the table does.
 import weakref
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice
 
 from darebench_core.errors import DareError
 
 ROWS_IN_MEMORY = 4000
+_PAGE = 500  # keys that are fetched at once
+_CODEC = ("utf-8", "surrogatepass")
 
 
 class KeyTable:
     def __init__(self, rows: Iterable[tuple[str, str]] = ()) -> None:
-        self._rows: dict[str, str] = {}
+        self._rows: dict[str, str] = {}  # newer than those in the file
         self._order: list[str] | None = None
         self._file: _File | None = None
         self.update(rows)
@@ -26,17 +27,21 @@ class KeyTable:
         """A later row replaces an earlier one with its key."""
         rest = iter(rows)
         self._order = None
-        while self._file is None and (batch := dict(islice(rest, ROWS_IN_MEMORY))):
+        while batch := dict(islice(rest, ROWS_IN_MEMORY)):
             self._rows |= batch
             if len(self._rows) > ROWS_IN_MEMORY:
-                self._file = _File()
-                self._file.update(self._rows.items())
-                self._rows = {}
-        if self._file is not None:
-            self._file.update(rest)
+                self._move_rows()
+
+    def _move_rows(self) -> "_File":
+        self._file = self._file or _File()
+        if self._rows:
+            self._file.add(self._rows)
+            self._rows = {}
+        return self._file
 
     def get(self, key: str) -> str | None:
-        return self._rows.get(key) if self._file is None else self._file.get(key)
+        value = self._rows.get(key)
+        return self._file.get(key) if value is None and self._file else value
 
     def __contains__(self, key: str) -> bool:
         return self.get(key) is not None
@@ -44,7 +49,7 @@ class KeyTable:
     def under(self, prefix: str = "") -> Iterator[str]:
         """The keys that start with `prefix`, in order."""
         if self._file is not None:
-            yield from self._file.under(prefix)
+            yield from self._move_rows().under(prefix)
             return
         if self._order is None:
             self._order = sorted(self._rows)
@@ -56,9 +61,13 @@ class KeyTable:
 
     def without(self, other: "KeyTable") -> Iterator[str]:
         """The keys that `other` lacks, in order."""
-        if self._file is None and other._file is None:
-            return iter(sorted(self._rows.keys() - other._rows.keys()))
-        return (key for key in self.under() if key not in other)
+        theirs = other.under()
+        their = next(theirs, None)
+        for key in self.under():
+            while their is not None and their < key:
+                their = next(theirs, None)
+            if their != key:
+                yield key
 
 
 class _File:
@@ -72,39 +81,40 @@ class _File:
         self._db = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.executescript(
-            "PRAGMA cache_size = -256; PRAGMA journal_mode = OFF;"
+            "PRAGMA cache_size = -1024; PRAGMA journal_mode = OFF;"
             "CREATE TABLE rows (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID"
         )
 
-    def update(self, rows: Iterable[tuple[str, str]]) -> None:
-        with self._faults():
-            self._db.executemany("REPLACE INTO rows VALUES (?, ?)", ((_raw(k), _raw(v)) for k, v in rows))
+    def add(self, rows: dict[str, str]) -> None:
+        """In order, so that each page of the file is visited once."""
+        raw = [(key.encode(*_CODEC), rows[key].encode(*_CODEC)) for key in sorted(rows)]
+        try:
+            self._db.executemany("REPLACE INTO rows VALUES (?, ?)", raw)
+        except self._fault as error:
+            raise _no_room(error) from None
 
     def get(self, key: str) -> str | None:
-        with self._faults():
-            row = self._db.execute("SELECT value FROM rows WHERE key = ?", (_raw(key),)).fetchone()
-        return None if row is None else _text(row[0])
+        rows = self._rows("SELECT value FROM rows WHERE key = ?", key.encode(*_CODEC))
+        return rows[0][0].decode(*_CODEC) if rows else None
 
     def under(self, prefix: str) -> Iterator[str]:
-        bounds = (_raw(prefix), _raw(prefix) + b"\xff")
-        with self._faults():
-            for (key,) in self._db.execute(
-                "SELECT key FROM rows WHERE key >= ? AND key < ? ORDER BY key", bounds
-            ):
-                yield _text(key)
+        first = prefix.encode(*_CODEC)
+        end = first + b"\xff"
+        query = f"SELECT key FROM rows WHERE key >= ? AND key < ? ORDER BY key LIMIT {_PAGE}"
+        while True:
+            rows = self._rows(query, first, end)
+            yield from [key.decode(*_CODEC) for (key,) in rows]
+            if len(rows) < _PAGE:
+                return
+            first = rows[-1][0] + b"\0"
 
-    @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _rows(self, query: str, *values: bytes) -> list[tuple[bytes]]:
         try:
-            yield
+            return self._db.execute(query, values).fetchall()
         except self._fault as error:
-            remedy = "Set TMPDIR to a folder that can be written, with 2 kB free for each run of a model."
-            raise DareError(f"a large campaign needs a temporary file: {error}", remedy=remedy) from None
+            raise _no_room(error) from None
 
 
-def _raw(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogatepass")
+def _no_room(error: Exception) -> DareError:
+    remedy = "Set TMPDIR to a folder that can be written, with 2 kB free for each run of a model."
+    return DareError(f"a large campaign needs a temporary file: {error}", remedy=remedy)
