@@ -50,6 +50,27 @@ async def test_models_at_one_address_share_its_limit(controller, make_endpoint):
     assert endpoint.most_in_flight == 2
 
 
+@pytest.mark.parametrize(("slots", "waiting"), [(4, 2), (8, 4), (11, 4)])
+async def test_more_slots_keep_more_runs_ready_up_to_a_few(bench, make_endpoint, slots, waiting):
+    alive, most = set(), []
+
+    async def agent(port):
+        alive.add(id(port))
+        most.append(len(alive))
+        await tool_loop(port)
+        alive.remove(id(port))
+
+    def script(_):
+        give_up = time.monotonic() + 60
+        while max(most) < slots + waiting and time.monotonic() < give_up:
+            time.sleep(0.01)
+        return Say("Done.")
+
+    models, tasks = [make_endpoint(script).spec()], some_tasks(18, "llm_judge")
+    await Controller(bench, agent).run(models, tasks, concurrency=slots, judge=PRESENCE)
+    assert max(most) == slots + waiting
+
+
 async def test_the_next_run_has_started_up_before_its_slot_is_free(bench, make_endpoint):
     booted = []
 

@@ -25,10 +25,14 @@ from darebench_core.outcomes import MAX_ATTEMPTS, is_retried, stops_campaign
 from darebench_core.telemetry import report
 from darebench_core.telemetry.logs import about_run
 
-WARM = 2  # sandboxes that may wait, started, for a slot
 MAX_FAILURES_IN_A_ROW = 20
 
 logger = logging.getLogger(__name__)
+
+
+def _warm(slots: int) -> int:
+    """How many sandboxes may wait, started, for a slot. Of many slots, more come free in one start-up."""
+    return min(4, max(2, slots // 2))
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Lanes:
 
     @classmethod
     def of(cls, concurrency: int, ended: Callable[[Run], None]) -> "Lanes":
-        return cls(Slots(concurrency), Slots(concurrency + WARM), ended)
+        return cls(Slots(concurrency), Slots(concurrency + _warm(concurrency)), ended)
 
 
 class Lane:
@@ -57,7 +61,7 @@ class Lane:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as workers:
-            for _ in range(min(len(self._queue), self._limit + min(WARM, self._limit))):
+            for _ in range(min(len(self._queue), self._limit + min(_warm(self._limit), self._limit))):
                 workers.create_task(self._work())
 
     def _may_go_on(self) -> bool:
