@@ -190,7 +190,7 @@ def test_an_imported_result_file(tmp_path):
         (tmp_path / "r.json").write_text(json.dumps(damaged))
         with suppress(BadInput):
             for run in next(iter(read_models([tmp_path / "r.json"])[0].runs.values())):
-                assert run.grade is None or 0 <= run.grade.score <= run.grade.max_score
+                assert run.grade is None or run.grade.value is None or 0 <= run.grade.value <= 1
                 assert run.usage is None or run.usage.total < 2**63
 
 
