@@ -32,7 +32,7 @@ from darebench_core.evidence.records import (
     Verdict,
 )
 from darebench_core.evidence.runs import Row, Run, row_of
-from darebench_core.evidence.scopes import Scope
+from darebench_core.evidence.scopes import Scope, heads_of
 from darebench_core.model_spec import ModelSpec
 from darebench_core.store.protocol import Store
 from darebench_core.task import Task
@@ -244,8 +244,7 @@ class CampaignEvidence:
         return sorted(own + [f"audit/{self.name}/{name}/" for name in store.folders(f"audit/{self.name}/")])
 
     def seal_digest(self) -> str:
-        scopes = (Scope(self._objects, name) for name in self.scope_names())
-        return seal_digest({scope.name: scope.head for scope in scopes if scope.head})
+        return seal_digest(heads_of(self._objects, self.scope_names()))
 
     def settings(self, plan: int | None = None) -> Settings:
         digest = (self.plan if plan is None else self.plans[plan - 1].record).pack

@@ -1,12 +1,27 @@
 """One scope as it stands: its keys, and what its chain of seals says that they should be."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from darebench_core.evidence import layout
 from darebench_core.evidence.key_table import KeyTable
 from darebench_core.evidence.objects import Objects, R, Stored
 from darebench_core.evidence.problems import Altered
 from darebench_core.evidence.records import Seal
+
+
+def heads_of(objects: Objects, scopes: Iterable[str]) -> dict[str, str]:
+    """The digest of each scope's newest seal, where it has one."""
+    return {name: seal.digest for name in scopes for seal in _seals(objects, name)}
+
+
+def _seals(objects: Objects, scope: str) -> Iterator[Stored[Seal]]:
+    previous = None
+    for number in range(1, sum(1 for _ in objects.store.keys(f"{scope}seals/")) + 1):
+        seal = objects.record(layout.numbered_key(scope, "seals", number), Seal)
+        if seal.record.previous != previous:
+            raise Altered("changed", seal.record.key, "it does not follow the seal before it")
+        previous = seal.digest
+        yield seal
 
 
 class Scope:
@@ -17,17 +32,12 @@ class Scope:
         self.seals = 0
         self.head: str | None = None
         # Seals are read first: a writer may be at work, and what they list must already be there.
+        for seal in _seals(objects, name):
+            self._sealed.update((name + key, digest) for key, digest in seal.record.objects.items())
+            self.seals += 1
+            self.head = seal.digest
         seals = f"{name}seals/"
-        for _ in range(sum(1 for _ in objects.store.keys(seals))):
-            self._follow(objects.record(layout.numbered_key(name, "seals", self.seals + 1), Seal))
         self._held = KeyTable((key, "") for key in objects.store.keys(name) if not key.startswith(seals))
-
-    def _follow(self, seal: Stored[Seal]) -> None:
-        if seal.record.previous != self.head:
-            raise Altered("changed", seal.record.key, "it does not follow the seal before it")
-        self._sealed.update((self.name + key, digest) for key, digest in seal.record.objects.items())
-        self.seals += 1
-        self.head = seal.digest
 
     def require_whole(self, may_be_absent: Callable[[str], bool]) -> None:
         for key in self._sealed.without(self._held):
