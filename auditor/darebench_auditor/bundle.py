@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from darebench_core.errors import BadInput, DareError, EvidenceError
 from darebench_core.evidence import layout
 from darebench_core.evidence.reader import CampaignEvidence
-from darebench_core.evidence.scopes import Scope
+from darebench_core.evidence.scopes import heads_of
 from darebench_core.store.protocol import Listed, Store
 from darebench_core.values import Digest, Frozen, Name
 
@@ -38,8 +38,7 @@ def write_bundle(campaign: CampaignEvidence, alias: str, out: Path, *, disclose:
     objects, name = campaign.objects, campaign.name
     shared, own = layout.campaign_scope(name), layout.model_scope(name, alias)
     held = (shared, own, layout.audit_scope(name, alias))
-    others = (Scope(objects, scope) for scope in campaign.scope_names() if scope not in held)
-    heads = {scope.name: scope.head for scope in others if scope.head}
+    heads = heads_of(objects, (scope for scope in campaign.scope_names() if scope not in held))
     tasks = {layout.pack_key(shared, task.pack) for task in campaign.tasks.values()}
     settings = layout.pack_key(own, campaign.entry(alias).pack)
 
