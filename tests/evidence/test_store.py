@@ -76,3 +76,56 @@ def test_a_server_that_is_away_is_unavailable_and_not_empty(s3_location, monkeyp
 def test_a_bucket_without_credentials_is_bad_input():
     with pytest.raises(BadInput, match="AWS_ACCESS_KEY_ID"):
         open_store("s3://bucket", {})
+
+
+USES = {
+    "get": lambda store: store.get("a/b"),
+    "list": lambda store: keys(store, "a/"),
+    "list all": lambda store: keys(store, ""),
+    "folders": lambda store: list(store.folders("")),
+    "create": lambda store: store.create("a/c", b""),
+    "create at the top": lambda store: store.create("c", b""),
+    "delete": lambda store: store.delete("a/b"),
+}
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+@pytest.mark.parametrize("is_mount_point", [False, True])
+def test_a_folder_that_has_gone_is_unavailable_until_it_is_back(tmp_path, use, is_mount_point):
+    root = tmp_path / "disk/store"
+    early_reader, early_lister, writer = (open_store(root) for _ in range(3))
+    writer.create("a/b", b"kept")
+    assert (early_reader.get("a/b"), keys(early_lister, "a/")) == (b"kept", ["a/b"])
+    stores = (early_reader, early_lister, writer, open_store(root))
+
+    root.rename(tmp_path / "aside")
+    if is_mount_point:
+        root.mkdir()
+    for store in stores:
+        with pytest.raises(StoreUnavailable, match="has gone"):
+            use(store)
+    assert list(root.parent.rglob("*")) == [root] * is_mount_point
+
+    (tmp_path / "aside").replace(root)
+    for store in stores:
+        use(store)
+
+
+def test_an_empty_folder_is_an_empty_store_and_is_missed_too(tmp_path):
+    (root := tmp_path / "store").mkdir()
+    store = open_store(root)
+    assert (store.get("a/b"), keys(store, ""), store.delete("a/b")) == (None, [], None)
+    root.rmdir()
+    with pytest.raises(StoreUnavailable):
+        store.create("a/b", b"")
+
+
+def test_a_folder_that_goes_during_a_listing_does_not_shorten_it(tmp_path):
+    store = open_store(tmp_path / "store")
+    for key in ("a/x/1", "a/y/1"):
+        store.create(key, b"")
+    listing = store.keys("a/")
+    next(listing)
+    (tmp_path / "store").rename(tmp_path / "aside")
+    with pytest.raises(StoreUnavailable):
+        next(listing)

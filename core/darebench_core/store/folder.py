@@ -1,20 +1,28 @@
-"""A store in a folder. A hard link makes creation atomic and refuses a name that is taken."""
+"""A store in a folder. A hard link makes creation atomic and refuses a name that is taken.
+
+A lost mount leaves no folder, or an empty one. Nothing here removes a folder, so a store that is less there
+than it once was is away. That is looked into before a write, and when something is not found.
+"""
 
 import hashlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from darebench_core.store.protocol import Listed, Store, StoreUnavailable, check_key
 
 _STAGING = ".staging"
+_ABSENT, _EMPTY, _FILLED = range(3)
 
 
 class FolderStore(Store):
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
+        self._seen = _ABSENT  # the most that the folder has been
+        with suppress(StoreUnavailable):
+            self._require_present()
 
     @property
     def location(self) -> str:
@@ -24,8 +32,10 @@ class FolderStore(Store):
         try:
             # A report opens tens of thousands of records, and pathlib would double the time.
             with open(f"{self._root}/{check_key(key)}", "rb", buffering=0) as file:  # noqa: PTH123
+                self._seen = _FILLED
                 return file.readall()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            self._require_present()
             return None
         except OSError as error:
             raise self._unavailable(error) from None
@@ -36,6 +46,7 @@ class FolderStore(Store):
                 try:
                     stat = entry.stat(follow_symlinks=False)
                 except FileNotFoundError:  # erased meanwhile
+                    self._require_present()
                     continue
                 yield Listed(key, f"{stat.st_size}-{stat.st_ctime_ns}")
 
@@ -49,7 +60,7 @@ class FolderStore(Store):
     def create(self, key: str, data: bytes) -> bool:
         target = self._root / check_key(key)
         with self._faults():
-            target.parent.mkdir(parents=True, exist_ok=True)
+            self._make_folders(key)
             with self._staged(key, data) as staged:
                 try:
                     os.link(staged, target)
@@ -58,11 +69,43 @@ class FolderStore(Store):
         return True
 
     def delete(self, key: str) -> None:
+        target = self._root / check_key(key)
+        self._require_present()
         with self._faults():
-            (self._root / check_key(key)).unlink(missing_ok=True)
+            target.unlink(missing_ok=True)
             # A writer that was killed may have left a second link to it, or a neighbour that it never linked.
             for staged in (self._root / _STAGING).glob(f"{_folder_mark(key)}*"):
                 staged.unlink(missing_ok=True)
+
+    def _make_folders(self, key: str) -> None:
+        """One by one, so that a root which has just gone is not made anew."""
+        self._require_present()
+        if self._seen == _ABSENT:
+            self._root.mkdir(parents=True, exist_ok=True)
+        if not (self._root / key).parent.is_dir():
+            for folder in reversed(Path(key).parents[:-1]):
+                (self._root / folder).mkdir(exist_ok=True)
+
+    def _require_present(self) -> None:
+        before = self._seen  # read first, since another thread may be filling a new store
+        now = self._presence()
+        if now < before:
+            raise StoreUnavailable(
+                f"the store at {self._root} has gone: its folder is {'empty' if now else 'missing'}",
+                remedy="Mount it again. If it was removed on purpose, start this program again.",
+            )
+        self._seen = max(self._seen, now)
+
+    def _presence(self) -> int:
+        if os.access(f"{self._root}/{_STAGING}", os.F_OK):  # quicker than reading a large folder
+            return _FILLED
+        with (
+            self._faults(),
+            suppress(FileNotFoundError, NotADirectoryError),
+            os.scandir(self._root) as entries,
+        ):
+            return _FILLED if any(entries) else _EMPTY
+        return _ABSENT
 
     def _files(self, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         folder, _, start = prefix.rpartition("/")
@@ -87,16 +130,23 @@ class FolderStore(Store):
                     self._root / (folder and check_key(folder)), os.O_RDONLY | os.O_DIRECTORY
                 )
             except (FileNotFoundError, NotADirectoryError):
+                self._require_present()
                 yield ()
                 return
             stack.callback(os.close, descriptor)
             entries = stack.enter_context(os.scandir(descriptor))
-            yield entries if folder else (entry for entry in entries if entry.name != _STAGING)
+            found = entries if folder else tuple(entries)
+            if found:
+                self._seen = _FILLED
+            else:
+                self._require_present()
+            yield found if folder else (entry for entry in found if entry.name != _STAGING)
 
     @contextmanager
     def _staged(self, key: str, data: bytes) -> Iterator[Path]:
         staged = self._root / _STAGING / f"{_folder_mark(key)}{secrets.token_hex(16)}"
         staged.parent.mkdir(exist_ok=True)
+        self._seen = _FILLED
         try:
             with staged.open("xb") as file:
                 file.write(data)
