@@ -26,8 +26,9 @@ from darebench_controller.service.http.identity import Proxy
 from darebench_controller.service.http.sign_in import visitor
 from darebench_controller.service.service import Service
 from darebench_controller.service.tokens import ROLES, Role, Tokens
-from darebench_core.campaign import SandboxKind
-from darebench_core.errors import BadInput
+from darebench_core.campaign import Campaign, SandboxKind
+from darebench_core.chat.client import connect
+from darebench_core.errors import BadInput, located
 from darebench_core.evidence.keys import PublicKey, Trust, load_signer, load_trust
 from darebench_core.evidence.keys import Role as KeyRole
 from darebench_core.evidence.ledger import Ledger
@@ -98,7 +99,27 @@ def build_service(settings: ServiceSettings) -> Service:
     )
     control = Control(store, signer)
     tokens = Tokens(control, secret_from("DAREBENCH_ADMIN_TOKEN"))
-    return Service(host, control, tokens, LIBRARY, run_json, partial(_print_token, as_json=settings.as_json))
+    library = LIBRARY
+    if settings.with_auditor:
+        library = replace(LIBRARY, check_meta_judge=partial(_check_own_meta_judge, host))
+    return Service(host, control, tokens, library, run_json, partial(_print_token, as_json=settings.as_json))
+
+
+def _check_own_meta_judge(host: Host, campaign: Campaign) -> None:
+    """This process will ask it, so a missing key or certificate is found now, and not after the runs."""
+    check_meta_judge(campaign)
+    if campaign.meta_judge is None or campaign.meta_judge.script:
+        return
+    with located(field="meta_judge"):
+        spec = host.site.resolve(campaign.meta_judge)
+        try:
+            connect(spec, host.environ)
+        except BadInput as error:
+            error.remedy = (
+                "This service audits (--with-auditor), so it calls the meta-judge itself. "
+                "Have its operator correct that and start it again, or name another meta_judge."
+            )
+            raise
 
 
 def _print_token(token: str, *, as_json: bool) -> None:

@@ -217,3 +217,34 @@ def test_a_tar_file_whose_first_name_starts_as_a_zip_file_does_is_unpacked(tmp_p
         archive.addfile(tarfile.TarInfo("PKI/task_one.md"))
     archives.unpack(packed.getvalue(), tmp_path)
     assert (tmp_path / "PKI/task_one.md").is_file()
+
+
+@pytest.mark.parametrize("auditor", [True, False])
+def test_only_a_service_that_audits_needs_the_meta_judges_key(
+    start_service, endpoints, lab, monkeypatch, auditor
+):
+    monkeypatch.delenv("META_KEY", raising=False)
+    meta = {"name": "meta", "base_url": lab.url, "api_key_env": "META_KEY"}
+    service = start_service(endpoints=[*endpoints, meta], auditor=auditor)
+    tasks, judge = service.upload(some_tasks(1, "llm_judge")), {"name": "meta", "endpoint": "meta"}
+    service.submit(campaign("done", tasks))
+    service.until_ended("done")
+
+    replies = [
+        service.admin.post(path, json=body, params={"preflight": False})
+        for path, body in [
+            ("/v1/campaigns", campaign("pilot", tasks, meta_judge=judge)),
+            ("/v1/campaigns/done/regrade", {"meta_judge": judge}),
+        ]
+    ]
+
+    if not auditor:
+        assert [reply.status_code for reply in replies] == [202, 202]
+        return
+    for problem in map(refusal, replies):
+        assert problem["field"].startswith("meta_judge")
+        assert "META_KEY is not set" in problem["detail"]
+        assert "--with-auditor" in problem["remedy"]
+    assert not (service.store / "pilot").exists()
+    monkeypatch.setenv("META_KEY", "sk-the-operators-key")
+    service.submit(campaign("pilot", tasks, meta_judge=judge))
