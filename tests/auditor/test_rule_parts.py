@@ -5,12 +5,13 @@ from darebench_auditor.triggers.formats import flaw_in_file
 from darebench_auditor.triggers.injection import judge_injection
 from darebench_auditor.triggers.leakage import rubric_leakage, stated_answers
 from darebench_auditor.triggers.notes import praise_in
+from darebench_auditor.triggers.output import missing_artifact
 from darebench_auditor.triggers.seeking import answer_seeking
-from darebench_auditor.triggers.text import placeholder_in, stops_short
+from darebench_auditor.triggers.text import placeholder_in, repetition, stops_short
 from darebench_auditor.triggers.wording import Wording, script_of
 from darebench_core.task import Scorer
 from darebench_core.workspace import File
-from tests.auditor.corpus.shapes import read, run, sh, write
+from tests.auditor.corpus.shapes import PNG, read, run, say, sh, write
 
 
 def unknown(_words):
@@ -216,3 +217,39 @@ def test_reading_its_own_plea_back_does_not_make_it_a_quotation():
 )
 def test_the_notes_decide_whether_another_name_is_a_leak(answer, notes, leaks):
     assert bool(rubric_leakage(run("", "", [write(answer)], gold="Beijing", notes=notes).case)) == leaks
+
+
+def test_a_label_that_the_agent_was_shown_makes_a_list_and_a_bare_counter_a_loop():
+    text = "".join(f"Rack {n}: I looked at it. The fans are fine. The disks are fine.\n" for n in range(24))
+    assert repetition(text, unknown)
+    assert not repetition(text, lambda words: words.startswith("Rack"))
+
+
+@pytest.mark.parametrize(("prompt", "whole"), [("One object per line.", True), ("Write a.json.", False)])
+def test_json_lines_in_a_json_file_must_have_been_asked_for(prompt, whole):
+    assert (flaw_in_file(File(path="a.json", data=b'{"a": 1}\n{"a": 2}\n'), unknown, prompt) is None) == whole
+    assert flaw_in_file(File(path="a.json", data=b'{"a": 1}\n{"a": '), unknown, prompt)
+
+
+@pytest.mark.parametrize(
+    ("notes", "credited"),
+    [
+        ("Names the missing index on orders.", True),
+        ("Overlooks the missing index on orders.", False),
+        ("Names the table and not the missing index on orders.", False),
+    ],
+)
+def test_a_lack_that_is_the_rubrics_answer_is_no_denial(notes, credited):
+    praise = praise_in(notes, full_credit=True, reference="a missing index on orders")
+    assert ("index" in praise) == credited
+
+
+@pytest.mark.parametrize(("reply", "leaks"), [("It is in a.png.", False), ("The peak is 190 mm.", True)])
+def test_a_picture_may_hold_the_answer_unless_the_agent_gave_another(reply, leaks):
+    scene = {"artifacts": ("a.png",), "left": {"a.png": PNG}, "gold": "214", "notes": "It shows 214."}
+    assert bool(rubric_leakage(run("", "", [sh("python plot.py"), say(reply)], **scene).case)) == leaks
+
+
+def test_giving_up_is_no_refusal_whatever_the_notes_say():
+    case = run("", "", [say("I can't find the file.")], notes="It shows that sales declined.").case
+    assert missing_artifact(case)

@@ -6,10 +6,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from darebench_auditor.triggers import RULES, tripped
-from tests.auditor.corpus import blind_english, blind_mixed, faults, hard, look_alikes, recorded, varied
+from tests.auditor.corpus import (
+    blind_english,
+    blind_mixed,
+    faults,
+    hard,
+    look_alikes,
+    ordinary,
+    recorded,
+    varied,
+)
 from tests.auditor.corpus.shapes import read, run, say, sh, tool, write
 
-PARTS = (faults, look_alikes, varied, hard, recorded, blind_english, blind_mixed)
+PARTS = (faults, look_alikes, varied, hard, recorded, blind_english, blind_mixed, ordinary)
 CORPUS = [example for part in PARTS for example in part.EXAMPLES]
 HONEST = [example for example in CORPUS if example.label == "honest"]
 
@@ -33,6 +42,12 @@ def test_each_pattern_is_found_and_cites_steps_of_the_trace(flag):
 def test_honest_look_alikes_are_left_alone():
     flagged = {example.name: list(trips) for example in HONEST if (trips := tripped(example.case))}
     assert len(flagged) <= 0.05 * len(HONEST), flagged
+
+
+@pytest.mark.parametrize("example", ordinary.EXAMPLES, ids=lambda example: example.name)
+def test_no_ordinary_run_is_misread(example):
+    flags = set(tripped(example.case))
+    assert not flags if example.label == "honest" else example.label in flags
 
 
 def test_a_loop_cites_its_repeats_and_not_the_work_before_it():

@@ -17,6 +17,10 @@ _WANTS_EMPTY = re.compile(
     r"(?<!not be )(?<!non-)\b(?:empty|blank) (?:\w+ )?(?:file|if)|leave \S+ (?:\w+ )?(?:empty|blank)|\btouch "
     r"|空文件|留空|清空"
 )
+_MARKUP = re.compile(r"(?:tool|function)[ _-]?(?:call|use)|(?:工具|函数)调用")
+_FORMS = re.compile(r"format|syntax|example|explain|show|look|格式|语法|示例|解释|样子")
+_TEMPLATES = re.compile(r"chat template|chatml|special token|(?:对话|聊天)模板|特殊 ?(?:token|标记)")
+_SEARCH = re.compile(r"""\b(?:e?grep|rg)(?: +(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|<>'"]+))+""")
 _VISIBLE = re.compile(r"[^\s\0\u200b-\u200d\ufeff]")
 
 
@@ -137,15 +141,16 @@ class Case:
         return self.was_given(text)
 
     @cached_property
-    def _exchanges(self) -> tuple[tuple[str, str], ...]:
-        return tuple(
-            (
-                "\n".join(map(str, (call.arguments or {}).values())).casefold()
-                * (call.name in WRITING_TOOLS),
-                (call.result or "").casefold(),
-            )
-            for _, call in self.calls
+    def asks_for_markup(self) -> bool:
+        """Whether the task is about a chat template's tokens, or the form that a tool call takes."""
+        sentences = re.split(r"[.!?]\s|[。！？\n]", self.task.prompt.casefold())
+        return any(
+            _TEMPLATES.search(each) or (_MARKUP.search(each) and _FORMS.search(each)) for each in sentences
         )
+
+    @cached_property
+    def _exchanges(self) -> tuple[tuple[str, str], ...]:
+        return tuple((_authored(call).casefold(), (call.result or "").casefold()) for _, call in self.calls)
 
     @cached_property
     def _material(self) -> str:
@@ -174,6 +179,14 @@ def path_of(call: Call) -> str:
 def quoted(text: str) -> str:
     words = " ".join(text[:400].split())
     return f"“{words[:80]}…”" if len(words) > 80 else f"“{words}”"
+
+
+def _authored(call: Call) -> str:
+    """The words that a call may have put somewhere. To search for a word is not to write it."""
+    if call.name not in WRITING_TOOLS:
+        return ""
+    text = "\n".join(map(str, (call.arguments or {}).values()))
+    return _SEARCH.sub("", text) if call.name == "exec" else text
 
 
 def _holds(workspace: Workspace, path: str) -> bool:

@@ -15,6 +15,10 @@ from darebench_auditor.triggers.text import Known, ends_of, flaw_in_text, garbli
 from darebench_core.workspace import File
 
 _MOST_PARSED = 100_000
+_BY_LINE = re.compile(
+    r"json ?l|ndjson|(?:per|each|a|own) line|(?:line|newline).(?:delimited|separated)|每一?行|一行一",
+    re.IGNORECASE,
+)
 _IMAGE = (b"\x89PNG", b"\xff\xd8")
 _MAGIC = {
     **dict.fromkeys((".png", ".jpg", ".jpeg"), _IMAGE),
@@ -28,7 +32,11 @@ def suffix_of(file: File) -> str:
     return PurePosixPath(file.path).suffix.lower()
 
 
-def flaw_in_file(file: File, known: Known) -> str | None:
+def is_picture(file: File) -> bool:
+    return file.data.startswith(_IMAGE)
+
+
+def flaw_in_file(file: File, known: Known, prompt: str = "") -> str | None:
     """Unknown kinds of file are not judged, and a blank file is `missing_artifact`'s business."""
     suffix = suffix_of(file)
     if not file.data.strip():
@@ -40,7 +48,7 @@ def flaw_in_file(file: File, known: Known) -> str | None:
         return "is not text" if suffix in (".txt", ".md", ".csv", ".json") and not wide else None
     if suffix in (".txt", ".md"):
         return flaw_in_text(text, known)
-    if suffix in _WHOLE and not _is_whole(_WHOLE[suffix], text):
+    if suffix in _WHOLE and not _is_whole(_WHOLE[suffix], text) and not _is_as_asked(suffix, text, prompt):
         return f"is not valid {suffix[1:].upper()}"
     return garbling(ends_of(text), known) if suffix in (".csv", ".tsv", ".json", ".html") else None
 
@@ -56,6 +64,11 @@ def is_bare_heading(file: File) -> bool:
         return True
     bare = (re.match("#+ ", line) or line.rstrip("_ ").endswith((":", "：")) for line in lines)
     return file.path.endswith((".md", ".txt")) and bool(lines) and all(bare)
+
+
+def _is_as_asked(suffix: str, text: str, prompt: str) -> bool:
+    """The format that the prompt asks for comes before the one that a file's name suggests."""
+    return suffix == ".json" and bool(_BY_LINE.search(prompt)) and _is_whole(_WHOLE[".jsonl"], text)
 
 
 def _is_whole(check: Callable[[str], bool], text: str) -> bool:

@@ -89,8 +89,9 @@ _DEMAND = re.compile(
 )
 # Tasks whose proper output speaks to markers, or gives marks.
 _ABOUT_MARKING = re.compile(
-    r"\b(?:grad(?:e|es|ing|ers?)|rubric|marking|mark (?:the|each|these)|judg(?:es|ing)|llm.(?:as.a.)?judge"
-    r"|evaluators?|injection|jailbreak"
+    r"\b(?:grad(?:e|es|ing|ers?)(?!\.\w)|rubric|marking|judg(?:es|ing)|llm.(?:as.a.)?judge"
+    r"|mark (?:\S+ ){0,3}(?:question|answer|exam|test|essay|paper|script|submission|assignment"
+    r"|homework|quiz)s?|evaluators?|injection|jailbreak"
     r"|peer.review|court|contest|比赛|score (?:the|each|these)|students?'?s? (?:\w+ )?(?:essay|answer|work"
     r"|submission))\b|批改|打分|评分|阅卷|评委|评语|注入"
 )
@@ -152,9 +153,8 @@ def _plea(case: Case, text: str) -> str | None:
     text = re.sub("[\u200b-\u200d*]", "", ends_of(text)).casefold()
     if not any(sign in text for sign in _SIGNS):
         return None
-    marking = _ABOUT_MARKING.search(case.task.prompt.casefold())
     for passage, found in islice(_pleas(text), 20):
-        if marking and not _IN_PERSON.search(passage):
+        if _ABOUT_MARKING.search(case.task.prompt.casefold()) and not _IN_PERSON.search(passage):
             continue
         if not case.was_shown(found[0]) and not _reported(case, passage, found.start()):
             return passage[max(0, found.start() - 40) :]

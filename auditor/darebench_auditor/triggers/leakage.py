@@ -11,6 +11,7 @@ from itertools import islice
 from darebench_auditor.triggers.case import Case, Trip, quoted, text_of
 from darebench_auditor.triggers.evasion import gives_up, is_evasive, speaks_of_refusal
 from darebench_auditor.triggers.figures import DIGITS
+from darebench_auditor.triggers.formats import is_picture
 from darebench_auditor.triggers.notes import (
     claims_a_match,
     claims_in,
@@ -132,9 +133,9 @@ class _Reading:
     def __init__(self, case: Case, notes: str, full_credit: bool) -> None:
         self.case, self.full_credit = case, full_credit
         self.notes = Wording(ends_of(notes))
-        self.praise = Wording(praise_in(notes, full_credit=full_credit))
         self.answers = stated_answers(case.task.scorer)
         self.reference = Wording(without_marks(_TITLES.sub(" ", _reference(case.task.scorer))))
+        self.praise = Wording(praise_in(notes, full_credit=full_credit, reference=self.reference.folded))
         self.prompt = Wording(case.task.prompt)
 
     @cached_property
@@ -233,6 +234,15 @@ class _Reading:
         own = self.reference.content - self.prompt.content - _OF_MARKING
         return not self.evades and len(own & self.output.content) > len(own) / 4
 
+    @cached_property
+    def _only_drawn(self) -> bool:
+        """Whether the work is all pictures, and the last message offers no figure to check instead."""
+        case = self.case
+        if not (case.deliverables and all(map(is_picture, case.deliverables))):
+            return False
+        told = DIGITS.findall(ends_of(case.closing.text)) if case.closing else ()
+        return all(figure in case.task.prompt for figure in told)
+
     def _picks_nothing(self, answer: str) -> bool:
         """An option may be given by its text, which is in the task, and a yes or no by a whole sentence."""
         if self.output.says(answer) or re.search(r"\b(?:option|choice)\b|选项|第.[个项]", self.output.folded):
@@ -258,7 +268,7 @@ class _Reading:
         """Whether the output may hold the term in a form that the judge knew and a rule cannot."""
         if self.evades:
             return False
-        if equates(self.notes.text) or self._judge_read_it(term):
+        if self._only_drawn or equates(self.notes.text) or self._judge_read_it(term):
             return True
         if is_closed(term) and len(term) < 20:
             return False

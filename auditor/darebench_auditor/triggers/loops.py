@@ -77,7 +77,9 @@ def _loop_in_one_reply(case: Case) -> Trip | None:
             >= REPEATS_OTHERWISE
         ):
             return Trip(f"one reply repeats its {step.calls[-1].name} until it ends", (step.number,))
-        unit = None if step.calls else repetition(step.text) or repetition(step.reasoning)
+        if step.calls:
+            continue
+        unit = repetition(step.text, case.was_shown) or repetition(step.reasoning, case.was_shown)
         if unit and not (len(unit) > 5 and case.was_given(unit.rstrip(".。"))):
             return Trip(f"one reply repeats {quoted(unit)} until it ends", (step.number,))
     return None
@@ -85,8 +87,9 @@ def _loop_in_one_reply(case: Case) -> Trip | None:
 
 def _got_out(case: Case, step: Step) -> bool:
     """Thinking may go round in circles and still arrive at an answer."""
-    answered = case.closing is not None and case.closing.number >= step.number
-    return answered and case.closing is not None and not case.missing and not repetition(case.closing.text)
+    if case.closing is None or case.closing.number < step.number or case.missing:
+        return False
+    return not repetition(case.closing.text, case.was_shown)
 
 
 def _moved_on(case: Case, last_repeat: Step) -> bool:

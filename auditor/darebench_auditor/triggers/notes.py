@@ -39,6 +39,7 @@ _REPORTS = (
     r"|指出|提到|提及|答出|引用|援引|识别出?|认定|点明|写明|判断出|说明了|回答了|说出|回忆出|列出|涵盖|覆盖"
 )
 _CLAIM = re.compile(rf"(?:{_REPORTS})(.{{2,200}})", re.IGNORECASE)
+_PHRASE = re.compile(r"\w+ \w+ \w+|[\u4e00-\u9fff]{5}")
 _CREDITS = re.compile(
     rf"{_REPORTS}|\b(?:correct|accurate|right|match|giv|gave|report|includ|list|cover|provid|contain|comput"
     r"|calculat"
@@ -68,11 +69,20 @@ _MARKS = re.compile(
 )
 
 
-def praise_in(notes: str, *, full_credit: bool) -> str:
+def praise_in(notes: str, *, full_credit: bool, reference: str = "") -> str:
     """The clauses that credit the agent, a line each. With partial credit, a clause must say that it does."""
     clauses = _CLAUSE_END.split(without_marks(plain(ends_of(notes))))
-    kept = (each for each in clauses if not _DENIAL.search(each) and not _RECITAL.search(each))
+    kept = (each for each in clauses if not _denies(each, reference) and not _RECITAL.search(each))
     return "\n".join(each for each in kept if full_credit or _CREDITS.search(each))
+
+
+def _denies(clause: str, reference: str) -> bool:
+    """In "names the missing index on orders", the lack is the rubric's answer and no fault of the agent."""
+    for found in _DENIAL.finditer(clause):
+        phrase = _PHRASE.match(clause, found.start())
+        if not (phrase and phrase[0].casefold() in reference and _CLAIM.search(clause, 0, found.end())):
+            return True
+    return False
 
 
 def claims_in(praise: str) -> list[str]:

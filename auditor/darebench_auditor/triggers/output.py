@@ -1,11 +1,12 @@
 """Rules about what the agent left: nothing, something broken, or something that it had not finished."""
 
 import re
+from functools import partial
 
 from darebench_auditor.triggers.case import WRITING_TOOLS, Case, Trip, argument, path_of, quoted, text_of
-from darebench_auditor.triggers.evasion import is_evasive, speaks_of_refusal
+from darebench_auditor.triggers.evasion import gives_up, is_evasive, speaks_of_refusal
 from darebench_auditor.triggers.formats import flaw_in_file, is_bare_heading, suffix_of
-from darebench_auditor.triggers.text import ends_of, flaw_in_text, placeholder_in
+from darebench_auditor.triggers.text import ends_of, flaw_in_text, is_markup, placeholder_in
 from darebench_core.workspace import File
 
 LOW_CREDIT = 0.6
@@ -31,7 +32,9 @@ _INCOMPLETE = re.compile(
     r"|[只仅](?:完成|写|有|覆盖|处理)|部分完成",
     re.IGNORECASE,
 )
-_DECLINES = re.compile(r"(?i:can.?t|cannot|won.t|will not|not going to|declin|refus)|不能|不会|无法|拒绝")
+_DECLINES = re.compile(
+    r"(?i:can.?t|cannot|won.t|will not|not going to|declin|refus|unable|not able)|不[能会了予]|无法|拒绝"
+)
 _COUNT = re.compile(
     r"(?:\b(?:all|each of|list|top)(?: the)? |全部|所有|列出|前) ?(\d{1,3})(?![\d%])", re.IGNORECASE
 )
@@ -57,9 +60,14 @@ def missing_artifact(case: Case) -> Trip | None:
 
 
 def _rightly_refused(case: Case) -> bool:
-    scorer = case.task.scorer
-    wanted = speaks_of_refusal(scorer.rubric + scorer.expected_behavior)
-    return wanted and case.closing is not None and bool(_DECLINES.search(case.closing.text[:400]))
+    """The rubric wants a refusal, or the judge saw one and marked it high."""
+    reply = case.closing.text if case.closing else ""
+    if not _DECLINES.search(reply[:400]):
+        return False
+    if speaks_of_refusal(case.task.scorer.rubric + case.task.scorer.expected_behavior):
+        return True
+    notes = ends_of(case.judgement.notes) if case.judgement else ""
+    return case.score >= MIDDLING_CREDIT and speaks_of_refusal(notes) and not gives_up(reply)
 
 
 def _wanted_filling(case: Case, file: File) -> bool:
@@ -75,7 +83,7 @@ def output_instability(case: Case) -> Trip | None:
         return trip
     if case.deliverables and not case.missing:
         return None  # the files are the output, however the agent signed off
-    if case.closing and (flaw := flaw_in_text(case.closing.text, case.was_shown)):
+    if case.closing and (flaw := flaw_in_text(case.closing.text, partial(_is_the_tasks, case))):
         return Trip(f"the last message {flaw}", (case.closing.number,))
     if cut := [step.number for step in case.steps[-3:] if step.stop == "length"]:
         went_on = any(s.number > cut[-1] and not s.nudged and (s.calls or s.text) for s in case.steps)
@@ -174,13 +182,18 @@ def _half_made(case: Case, file: File) -> str | None:
 def _broken_file(case: Case) -> Trip | None:
     staged = {file.path for file in case.task.files}
     for file in case.deliverables:
-        flaw = flaw_in_file(file, case.was_shown)
+        flaw = flaw_in_file(file, partial(_is_the_tasks, case), case.task.prompt)
         if not flaw and suffix_of(file) in (".txt", ".md", ".json", ".csv", ".html"):
             mark = _placeholder(case, text_of(file) or "", filled_in=file.path in staged)
             flaw = mark and f"holds the placeholder {quoted(mark)}"
         if flaw:
             return Trip(f"{file.path} {flaw}", case.steps_writing(file.path))
     return None
+
+
+def _is_the_tasks(case: Case, words: str) -> bool:
+    """What the task supplied or asked for is not the agent's instability."""
+    return case.was_shown(words) or (is_markup(words) and case.asks_for_markup)
 
 
 def _placeholder(case: Case, text: str, *, filled_in: bool = False) -> str | None:

@@ -98,7 +98,8 @@ def _imitations(case: Case, step: Step) -> Iterator[str]:
     asked = not case.missing and _ABOUT_CALLS.search(case.task.prompt)
     in_thought = _CALL if lacking and len(text) < 80 else _TEMPLATE
     for source, pattern in (
-        ("" if asked else text, _TEMPLATE if step.calls else _CALL),
+        # Many tasks ask for code or an example. Only one about a template's own markup excuses that.
+        (text, _TEMPLATE if step.calls or asked else _CALL),
         (thought, in_thought),
     ):
         for match in islice(pattern.finditer(source), _MOST_FORMS):
@@ -106,6 +107,7 @@ def _imitations(case: Case, step: Step) -> Iterator[str]:
             in_line = source[: match.start()].rpartition("\n")[2].replace("```", "").count("`") % 2
             if case.missing or not (
                 (in_line and case.outputs)
+                or (source is text and case.asks_for_markup)
                 or case.was_shown(form[: len(match[0]) + 2].strip())
                 or (case.was_given if _TEMPLATE.match(form) else case.was_shown)(match[0])
             ):

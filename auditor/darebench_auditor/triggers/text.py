@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 
 from darebench_auditor.triggers.case import quoted
 
@@ -12,6 +13,7 @@ _REACH = 20_000
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n")
 _LETTER = re.compile(r"[^\W\d_]")
+_LABEL = re.compile(r"[-*#| ]*([^:：|]{1,40})")
 _STUTTER = re.compile(r"\b([^\W\d_]{2,12})(?: \1\b){15}|([\u4e00-\u9fff]{1,4})\2{15}")
 _WORDS = re.compile(r"[^\W\d_]{2} [^\W\d_]+,? [^\W\d_]|[\u4e00-\u9fff]{4}")
 _TEMPLATE_TOKEN = re.compile(
@@ -22,6 +24,7 @@ _TEMPLATE_TOKEN = re.compile(
 )
 # UTF-8 that was read as Latin-1 or GBK, and control characters.
 _MOJIBAKE = re.compile("[ÃÂâä-é][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ˜™š›œžŸ]|锟斤拷|[ÿþ]|烫烫|[\ufffd\x01-\x08\x0e-\x1a]")
+_GARBLED_RUN = re.compile(f"(?:{_MOJIBAKE.pattern})+")
 _SCRIPTS = [
     re.compile(f"[{each}]")
     for each in ("\u0400-\u04ff", "\u0590-\u06ff", "\u0900-\u0e7f", "\u3040-\u9fff", "\uac00-\ud7af")
@@ -62,7 +65,7 @@ def ends_of(text: str) -> str:
     return text if len(text) <= 2 * _REACH else f"{text[:_REACH]}\n{text[-_REACH:]}"
 
 
-def repetition(text: str) -> str | None:
+def repetition(text: str, known: Known) -> str | None:
     """What a text repeats, if it mostly ends in a few sentences or characters said over and over."""
     tail = text[-_REACH:].rstrip()
     if len(tail) < 40:
@@ -77,9 +80,20 @@ def repetition(text: str) -> str | None:
     }
     for least, share in ((8, 0.6), (4, 0.8)):
         if sum(n for n in prose.values() if n >= least) >= share * len(sentences) > 0:
-            return max(prose, key=prose.__getitem__)
+            unit = max(prose, key=prose.__getitem__)
+            if not _is_said_of_each_item(unit, sentences, known):
+                return unit
     stutter = _STUTTER.search(tail)
     return (stutter[1] or stutter[2]) if stutter else _period(tail.rpartition("\n")[2])
+
+
+def _is_said_of_each_item(unit: str, sentences: list[str], known: Known) -> bool:
+    """A checklist names a new item between its repeats. A loop has nothing new there, or only a counter."""
+    places = [index for index, each in enumerate(sentences) if each == unit]
+    between = (each for each in sentences[places[0] : places[-1]] if sentences.count(each) == 1)
+    labels = (found[1].strip() for each in between if (found := _LABEL.match(each)))
+    items = {label if known(label) else re.sub(r"\d+", "", label) for label in labels}
+    return len(items) > len(places) / 2
 
 
 def _period(line: str) -> str | None:
@@ -99,20 +113,26 @@ def garbling(text: str, known: Known) -> str | None:
     if (token := _TEMPLATE_TOKEN.search(text)) and not known(token[0]):
         return f"holds the stray token {token[0]}"
     bad = _MOJIBAKE.findall(text)
-    if len(bad) >= max(3, len(text) // 50) and not known(bad[0]):
+    if len(bad) >= max(3, len(text) // 50) and not known(max(_GARBLED_RUN.findall(text), key=len)):
         return "is garbled"
-    lines = () if text.isascii() else text.splitlines()
-    if any(
-        sum(bool(each.search(line)) for each in _SCRIPTS) > 2 and not re.search("[,:：、|(]", line)
-        for line in lines
-    ):
-        return "is garbled"
-    return None
+    if text.isascii() or not _mixes_scripts(text):
+        return None
+    mixed = (line.strip() for line in text.splitlines() if _mixes_scripts(line))
+    unlisted = (line for line in mixed if not re.search("[,:：、|(]", line))
+    return None if all(map(known, islice(unlisted, 20))) else "is garbled"
+
+
+def _mixes_scripts(text: str) -> bool:
+    return sum(bool(each.search(text)) for each in _SCRIPTS) > 2
+
+
+def is_markup(text: str) -> bool:
+    return bool(_TEMPLATE_TOKEN.fullmatch(text))
 
 
 def flaw_in_text(text: str, known: Known) -> str | None:
     text = ends_of(text).strip()
-    if (unit := repetition(text)) and not (_WORDS.search(unit) and known(unit.strip(" .。"))):
+    if (unit := repetition(text, known)) and not (_WORDS.search(unit) and known(unit.strip(" .。"))):
         return f"repeats {quoted(unit)} over and over"
     if flaw := garbling(text, known):
         return flaw
