@@ -1,11 +1,12 @@
 import asyncio
 import threading
+from unittest.mock import patch
 
 import pytest
 
 from darebench_controller.campaigns.plan import cancel
 from darebench_core.campaign import Limits
-from darebench_core.errors import BadInput
+from darebench_core.errors import BadInput, EvidenceError
 from darebench_core.task import Scorer
 from darebench_core.usage import Prices
 from darebench_core.workspace import File
@@ -70,6 +71,36 @@ def test_a_changed_setting_is_named_and_never_mixed_in(bench, model, task, campa
         bench.plan(tasks=[make_task(**task)], models=[make_model("scripted", **model)], **campaign)
     assert raised.value.field == field
     assert sorted(bench.store.list("")) == before
+
+
+def test_a_model_that_left_the_file_cannot_come_back_changed(bench):
+    made = bench.plan(models=["a", "b"])
+    made.finish(made.runs()[0])
+    bench.plan(models=["b"])
+    with pytest.raises(BadInput, match="has changed") as raised:
+        bench.plan(models=[make_model("a", params={"temperature": 1}), "b"])
+    assert raised.value.field == "model a: params"
+
+
+def test_accepting_a_campaign_again_reads_no_run_that_the_change_leaves_alone(bench):
+    made = bench.plan(models=["a", "b"])
+    made.finish(made.runs()[0])
+    with patch.object(bench.store, "get", wraps=bench.store.get) as get:
+        bench.plan(models=["a", make_model("b", params={"temperature": 1}), "c"], repeats=2)
+    read = [call.args[0] for call in get.call_args_list]
+    assert read
+    assert [key for key in read if "/runs/" in key] == []
+
+
+async def test_a_resume_refuses_an_altered_result_before_it_calls_a_model(controller, make_endpoint):
+    endpoint = make_endpoint(SOLVE)
+    await controller.run([endpoint.spec()], some_tasks(1))
+    store = controller.bench.store
+    score = next(key for key in store.keys("pilot/") if ".score-" in key)
+    store.delete(score)
+    with pytest.raises(EvidenceError, match=score):
+        await controller.run([endpoint.spec()], some_tasks(2))
+    assert len(endpoint.requests) == 2
 
 
 async def test_a_new_address_price_or_concurrency_changes_no_result(controller, make_endpoint):

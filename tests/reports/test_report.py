@@ -15,6 +15,7 @@ from darebench_core.usage import Prices
 from darebench_core.workloads import CELLS
 from darebench_reports.assemble import build_report
 from darebench_reports.published import leaderboard
+from darebench_reports.results import load_results
 from tests.support.evidence import Turn, make_attempt, make_model, make_task
 from tests.support.scored import give_verdict, scored_campaign
 
@@ -99,7 +100,7 @@ def test_the_matrix_shows_removed_credit_and_says_when_raw_scores_stand_in(bench
     give_verdict(bench, runs[1], "pending", ("rubric_leakage",))
     give_verdict(bench, runs[2])
 
-    print_matrix(bench.evidence.open("pilot"))
+    print_matrix(load_results([bench.evidence.open("pilot")]))
 
     printed = capsys.readouterr().out
     assert max(map(len, printed.splitlines())) <= 100

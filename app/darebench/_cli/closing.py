@@ -16,8 +16,9 @@ from darebench._cli.terminal import note, print_json, say
 from darebench._client import Client, Outcome, chosen_server
 from darebench_core.errors import DareError, NotFound
 from darebench_core.evidence.reader import CampaignEvidence
-from darebench_core.evidence.runs import Row, is_complete, row_of
+from darebench_core.evidence.runs import is_complete
 from darebench_core.store.patience import outlast_outage
+from darebench_reports.results import load_results
 
 
 @dataclass(frozen=True)
@@ -82,20 +83,19 @@ def _summarise(
         campaign = client.evidence.open(name)
     except NotFound:
         raise DareError(f"{name} stopped before anything was stored: {stopped}") from None
-    rows: list[Row] = []
-    total = 0
-    for row in map(row_of, campaign.runs()):
-        total += 1
-        if as_json or not is_complete(row):  # all of a large campaign's rows would fill memory
-            rows.append(row)
-    missing, seal = [row for row in rows if not is_complete(row)], campaign.seal_digest()
     location = client.evidence.store.location
     if as_json:
-        summary = {"campaign": name, "store": location, "complete": not missing, "stopped": stopped}
-        print_json(summary | {"seal": seal, "runs": rows})
+        rows = campaign.rows()
+        complete = all(map(is_complete, rows))
+        summary = {"campaign": name, "store": location, "complete": complete, "stopped": stopped}
+        print_json(summary | {"seal": campaign.seal_digest(), "runs": rows})
     else:
+        models, seal = load_results([campaign]), campaign.seal_digest()
+        facts = [fact for model in models for fact in model.facts]
+        missing = [fact for fact in facts if fact.applies and fact.raw is None]
+        complete = not missing
         say()
-        print_matrix(campaign)
+        print_matrix(models)
         say()
         if remarks:
             remarks(campaign, place)
@@ -103,12 +103,12 @@ def _summarise(
             say(f"Stopped: {stopped}.", "yellow")
         if missing:
             say(
-                f"Incomplete: {len(missing)} of {total} runs have no score. Run again to resume.",
+                f"Incomplete: {len(missing)} of {len(facts)} runs have no score. Run again to resume.",
                 "yellow",
             )
         say(f"Results: {location}")
         say(f"Seal:    {seal}")
-        failed = next((row for row in missing if row.status != "waiting"), None)
+        failed = next((fact for fact in missing if fact.status != "waiting"), None)
         say(f"Next:    {place.command('show', failed.run_id) if failed else place.command('runs', name)}")
-    if missing or outcome is None:
+    if not complete or outcome is None:
         raise typer.Exit(1)

@@ -1,17 +1,16 @@
 """The 2×3 matrix of each model, with which a run ends."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from darebench._cli.terminal import say
-from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.workloads import FORMS, MODALITIES
 from darebench_reports.figures import Cell
 from darebench_reports.notes import caveats
 from darebench_reports.report import Report, RunCounts
-from darebench_reports.results import Results, load_results
+from darebench_reports.results import Results
 from darebench_reports.task_means import OVERALL
 from darebench_reports.wording import NONE, dollars, duration, points, share, span, tokens
 
@@ -23,8 +22,8 @@ _LABEL, _COLUMN = 14, 21
 _fill = partial(textwrap.fill, width=WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
-def print_matrix(campaign: CampaignEvidence) -> None:
-    report = Report(load_results([campaign]))
+def print_matrix(models: Sequence[Results]) -> None:
+    report = Report(models)
     for model in report.models:
         _print_model(model, report.cells[model.name], report.counts[model.name])
     say(

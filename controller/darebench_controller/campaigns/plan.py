@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
+from itertools import chain
 
 from darebench_controller.campaigns.submission import Submission
 from darebench_core import identity
@@ -85,7 +86,9 @@ def settings_of(submission: Submission, stored: CampaignEvidence | None) -> Sett
 def refuse_mixing(settings: Settings, stored: CampaignEvidence, *, regrading: bool) -> None:
     """Only runs that have a result bind the campaign, so a set-up that never worked can be corrected."""
     before = cache(stored.settings)
-    for run in stored.runs():
+    plans = [before(plan.record.number) for plan in stored.plans]
+    touched = (alias for alias in stored.aliases if any(_differ(was, settings, alias) for was in plans))
+    for run in chain.from_iterable(map(stored.runs, touched)):
         if run.end is None or run.start is None:
             continue
         alias, task, was = run.model.alias, run.task.id, before(run.start.record.plan)
@@ -103,6 +106,15 @@ def refuse_mixing(settings: Settings, stored: CampaignEvidence, *, regrading: bo
             raise BadInput(f"has changed since {stored.name} was run", field=_few(changed), remedy=remedy)
         if not regrading and task in settings.tasks and run.score and run.score.record.value is not None:
             _refuse_rescoring(stored.name, task, before(run.score.record.plan), settings)
+
+
+def _differ(was: Settings, now: Settings, alias: str) -> bool:
+    """In anything that this model's results may rest on. Where they do not, its runs need not be read."""
+    return (
+        was.runtime != now.runtime
+        or (alias in was.models and alias in now.models and was.models[alias] != now.models[alias])
+        or any(was.tasks[task] != now.tasks[task] for task in was.tasks.keys() & now.tasks.keys())
+    )
 
 
 def refuse_other_runtime(settings: Settings) -> None:
