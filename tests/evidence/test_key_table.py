@@ -21,6 +21,7 @@ def test_it_answers_as_a_dict_does_wherever_its_rows_lie(first, second, others, 
         assert {key: table.get(key) for key in expected} == expected
         assert (table.get(asked), asked in table) == (expected.get(asked), asked in expected)
         assert list(table.under(asked[:1])) == sorted(key for key in expected if key.startswith(asked[:1]))
+        assert list(table.rows("")) == sorted(expected.items())
         assert list(table.without(other)) == sorted(expected.keys() - dict(others).keys())
 
 

@@ -8,6 +8,7 @@ import weakref
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
 
 from darebench_core.errors import DareError
 
@@ -48,8 +49,12 @@ class KeyTable:
 
     def under(self, prefix: str = "") -> Iterator[str]:
         """The keys that start with `prefix`, in order."""
+        return map(itemgetter(0), self.rows(prefix))
+
+    def rows(self, prefix: str) -> Iterator[tuple[str, str]]:
+        """The same keys, each with its text."""
         if self._file is not None:
-            yield from self._move_rows().under(prefix)
+            yield from self._move_rows().rows(prefix)
             return
         if self._order is None:
             self._order = sorted(self._rows)
@@ -57,7 +62,7 @@ class KeyTable:
         for at in range(bisect_left(order, prefix), len(order)):
             if not order[at].startswith(prefix):
                 return
-            yield order[at]
+            yield order[at], self._rows[order[at]]
 
     def without(self, other: "KeyTable") -> Iterator[str]:
         """The keys that `other` lacks, in order."""
@@ -94,21 +99,21 @@ class _File:
             raise _no_room(error) from None
 
     def get(self, key: str) -> str | None:
-        rows = self._rows("SELECT value FROM rows WHERE key = ?", key.encode(*_CODEC))
+        rows = self._ask("SELECT value FROM rows WHERE key = ?", key.encode(*_CODEC))
         return rows[0][0].decode(*_CODEC) if rows else None
 
-    def under(self, prefix: str) -> Iterator[str]:
+    def rows(self, prefix: str) -> Iterator[tuple[str, str]]:
         first = prefix.encode(*_CODEC)
         end = first + b"\xff"
-        query = f"SELECT key FROM rows WHERE key >= ? AND key < ? ORDER BY key LIMIT {_PAGE}"
+        query = f"SELECT key, value FROM rows WHERE key >= ? AND key < ? ORDER BY key LIMIT {_PAGE}"
         while True:
-            rows = self._rows(query, first, end)
-            yield from [key.decode(*_CODEC) for (key,) in rows]
+            rows = self._ask(query, first, end)
+            yield from [(key.decode(*_CODEC), value.decode(*_CODEC)) for key, value in rows]
             if len(rows) < _PAGE:
                 return
             first = rows[-1][0] + b"\0"
 
-    def _rows(self, query: str, *values: bytes) -> list[tuple[bytes]]:
+    def _ask(self, query: str, *values: bytes) -> list[tuple[bytes, ...]]:
         try:
             return self._db.execute(query, values).fetchall()
         except self._fault as error:

@@ -209,10 +209,9 @@ class CampaignEvidence:
     def _runs_of(self, alias: str, own: Scope, audit: Scope, wanted: RunFilter | None) -> Iterator[Run]:
         entry, current = self.entry(alias), _repeats(alias, [self.plan])
         for run_id, task, repeat in self.slots(alias):
-            keys, audited = own.keys_of_run(run_id), audit.keys_of_run(run_id)
-            if wanted is None or wanted(run_id, keys + audited):
-                records = [own.record(key, RunRecord) for key in keys]
-                records += [audit.record(key, RunRecord) for key in audited]
+            keys = own.keys_of_run(run_id) | audit.keys_of_run(run_id)
+            if wanted is None or wanted(run_id, list(keys)):
+                records = [self._objects.record(key, RunRecord, sealed_as) for key, sealed_as in keys.items()]
                 run = self._assemble(Run(self.name, run_id, self.tasks[task], entry, repeat), records, own)
                 if repeat < current.get(task, 0) or run.end is not None:
                     yield run

@@ -37,10 +37,13 @@ class Scope:
             self.seals += 1
             self.head = seal.digest
         seals = f"{name}seals/"
-        self._held = KeyTable((key, "") for key in objects.store.keys(name) if not key.startswith(seals))
+        held = KeyTable((key, "") for key in objects.store.keys(name) if not key.startswith(seals))
+        # Only where the listing departs from the seals is it kept, so that a run takes one look-up.
+        self._unsealed = KeyTable((key, "") for key in held.without(self._sealed))
+        self._absent = KeyTable((key, "") for key in self._sealed.without(held))
 
     def require_whole(self, may_be_absent: Callable[[str], bool]) -> None:
-        for key in self._sealed.without(self._held):
+        for key in self._absent.under():
             if not may_be_absent(key):
                 raise Altered("removed", key, "a seal lists it")
 
@@ -49,16 +52,25 @@ class Scope:
 
     def numbered(self, folder: str, kind: type[R]) -> Iterator[Stored[R]]:
         """The records of a folder that counts from 1. A gap is a removal."""
-        count = sum(1 for _ in self._held.under(f"{self.name}{folder}/"))
+        count = sum(1 for _ in self._held(f"{self.name}{folder}/"))
         for number in range(1, count + 1):
             yield self.record(layout.numbered_key(self.name, folder, number), kind)
 
-    def keys_of_run(self, run_id: str) -> list[str]:
-        return list(self._held.under(layout.run_prefix(self.name, run_id)))
+    def keys_of_run(self, run_id: str) -> dict[str, str | None]:
+        """In order, each with the digest that a seal gives it."""
+        return dict(sorted(self._held(layout.run_prefix(self.name, run_id))))
 
     def unsealed(self) -> Iterator[str]:
-        return self._held.without(self._sealed)
+        return self._unsealed.under()
 
     def check_packs(self) -> None:
-        for key in filter(layout.pack_digest_in, self._held.under(f"{self.name}packs/")):
-            self._objects.check(key, self._sealed.get(key))
+        for key, sealed_as in self._held(f"{self.name}packs/"):
+            if layout.pack_digest_in(key):
+                self._objects.check(key, sealed_as)
+
+    def _held(self, prefix: str) -> Iterator[tuple[str, str | None]]:
+        for row in self._sealed.rows(prefix):
+            if row[0] not in self._absent:
+                yield row
+        for key in self._unsealed.under(prefix):
+            yield key, None
