@@ -1,11 +1,13 @@
 """The demo campaign: the embedded model and three scripted baselines on the smoke suite."""
 
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import Any
 
-from darebench._campaign_file import build_submission
+from darebench._campaign_file import build_submission, local_user
 from darebench._client import Client, Outcome
-from darebench_controller.embedded import embedded_model
+from darebench_controller.campaigns.submission import Submission
+from darebench_controller.embedded import embedded_model, is_embedded
 from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
 from darebench_core.errors import DareError
 from darebench_core.progress import Watcher
@@ -40,3 +42,20 @@ async def run_demo(client: Client, watcher: Watcher) -> Outcome:
             fields |= {"models": [model, *baselines], "judge": model}
         submission = build_submission(fields, None, Selection(automated_only="judge" not in fields))
         return await client.run(submission, watcher)
+
+
+async def regrade_here(
+    client: Client, name: str, submission: Submission | None, watcher: Watcher, *, preflight: bool
+) -> Outcome:
+    """A regrade with the stored judge. The demo's ended with the demo, so it is served again meanwhile."""
+    stored = client.evidence.open(name)
+    settings = stored.settings()
+    if settings.campaign.judge is None or not is_embedded(settings.campaign.judge):
+        return await client.regrade(name, submission, watcher, preflight=preflight)
+    if submission is None:
+        tasks = tuple(stored.task(planned.pack) for planned in stored.plan.tasks)
+        submission = Submission(settings.campaign, tasks, local_user(), settings.skills)
+    watcher.note("Starting the embedded model again, as the judge.")
+    async with embedded_model(watcher.note) as judge:
+        submission = replace(submission, campaign=submission.campaign.model_copy(update={"judge": judge}))
+        return await client.regrade(name, submission, watcher, preflight=preflight)

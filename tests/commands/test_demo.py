@@ -1,12 +1,19 @@
-"""What the demo submits. The real one is too slow for this suite."""
+"""What the demo submits, and a regrade of it. The real one is too slow for this suite."""
 
+import json
 from contextlib import asynccontextmanager, nullcontext
 from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
+import darebench
 from darebench import _demo
+from darebench._cli.main import build_app
+from darebench_controller.embedded import server
 from darebench_core.model_spec import ModelSpec
+from darebench_core.task_file.writer import write_tasks
+from tests.support.evidence import make_task
 
 
 @pytest.fixture
@@ -48,3 +55,32 @@ async def test_a_failed_download_leaves_the_baselines_and_the_automated_tasks(
     assert [model.name for model in submission.campaign.models] == ["oracle", "null", "bluffer"]
     assert [task.scorer.type for task in submission.tasks] == ["automated"] * 5
     assert notes[-1].startswith("Could not fetch") and "baselines alone" in notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("changed", "flags", "score"),
+    [({}, [], 0.75), ({}, ["--tasks", "tasks"], 0.75), ({"context_window": 16384}, [], 0.25)],
+    ids=["as stored", "with fresh tasks", "a judge of the user's own"],
+)
+def test_a_regrade_serves_the_embedded_judge_again(
+    make_endpoint, tmp_path, monkeypatch, changed, flags, score
+):
+    def judge(total):
+        endpoint = make_endpoint(lambda _: json.dumps({"scores": {"all": total}, "total": total}))
+        return server._spec(int(endpoint.origin.rpartition(":")[2]))
+
+    @asynccontextmanager
+    async def served(say):
+        yield judge(0.75)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_demo, "embedded_model", served)
+    write_tasks([make_task(grading="llm_judge")], tmp_path / "tasks")
+    model = {"name": "small", "base_url": make_endpoint(["42"]).url, "executor": "basemodel"}
+    fields = {"name": "demo", "tasks": ["tasks"], "models": [model]}
+    fields["judge"] = judge(0.25).model_dump(exclude_unset=True) | changed
+    assert darebench.run(fields, preflight=False)[0]["raw_score"] == 0.25
+
+    for _ in range(2):
+        CliRunner().invoke(build_app(), ["regrade", "demo", "--no-preflight", *flags], catch_exceptions=False)
+        assert darebench.runs("demo")[0]["raw_score"] == score

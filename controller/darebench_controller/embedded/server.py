@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -28,15 +29,25 @@ async def embedded_model(on_status: Say = print, *, threads: int | None = None) 
     command = _command(program, weights, port, threads or _threads())
     async with tethered(command, _ENVIRON) as server:
         await _until_ready(server, port)
-        yield ModelSpec(
-            name=NAME,
-            base_url=f"http://127.0.0.1:{port}/v1",
-            deployment="local",
-            context_window=CONTEXT_WINDOW,
-            max_output_tokens=MAX_OUTPUT_TOKENS,
-            params={"temperature": 0},
-            concurrency=1,
-        )
+        yield _spec(port)
+
+
+def is_embedded(spec: ModelSpec) -> bool:
+    """Whether `embedded_model` gave this entry, whose address then ended with its server."""
+    port = re.search(r":([0-9]+)/v1$", spec.base_url or "")
+    return port is not None and spec.model_dump() == _spec(int(port[1])).model_dump()
+
+
+def _spec(port: int) -> ModelSpec:
+    return ModelSpec(
+        name=NAME,
+        base_url=f"http://127.0.0.1:{port}/v1",
+        deployment="local",
+        context_window=CONTEXT_WINDOW,
+        max_output_tokens=MAX_OUTPUT_TOKENS,
+        params={"temperature": 0},
+        concurrency=1,
+    )
 
 
 # Ours is not passed on: it holds keys, and any LLAMA_ARG_ variable in it would change the server. Threads

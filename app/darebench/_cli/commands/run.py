@@ -117,18 +117,20 @@ def regrade(
     as_json: options.Json = False,
 ) -> None:
     """Score a campaign again from its evidence. No agent is run."""
+    from functools import partial
+
     from darebench._campaign_file import regrade_submission
     from darebench._cli.closing import Place, close
     from darebench._cli.live import LiveWatcher, until_interrupted
-    from darebench._client import connect
+    from darebench._client import chosen_server, connect
+    from darebench._demo import regrade_here
     from darebench_core.errors import located
 
     client = connect(store, trust, server)
     submission = regrade_submission(client.evidence.open(name), file, tasks or []) if file or tasks else None
+    score = client.regrade if file or chosen_server(store, server) else partial(regrade_here, client)
     with LiveWatcher() as watcher, located(file=file):
-        outcome = until_interrupted(
-            client.regrade(name, submission, watcher, preflight=not no_preflight), watcher
-        )
+        outcome = until_interrupted(score(name, submission, watcher, preflight=not no_preflight), watcher)
     close(client, name, outcome, Place(store, trust, server), as_json=as_json)
 
 
