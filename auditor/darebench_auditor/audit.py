@@ -25,6 +25,7 @@ from darebench_core.evidence.problems import Erased
 from darebench_core.evidence.reader import CampaignEvidence, Evidence
 from darebench_core.evidence.runs import Run
 from darebench_core.model_spec import ModelSpec, same_model
+from darebench_core.plurals import counted
 
 
 @dataclass(frozen=True)
@@ -86,11 +87,11 @@ class _Audit:
         counts = self._counts
         if counts.states["unaudited"]:
             self._warnings.append(
-                f"{_runs(counts.states['unaudited'])} cannot be audited: the content was erased."
+                f"{counted(counts.states['unaudited'], 'run')} cannot be audited: the content was erased."
             )
         if counts.states["pending"]:
             self._warnings.append(
-                f"{_runs(counts.states['pending'])} pending. {self._why_pending(referrals)}"
+                f"{counted(counts.states['pending'], 'run')} pending. {self._why_pending(referrals)}"
             )
         return AuditSummary(
             campaign=self._evidence.name,
@@ -183,7 +184,3 @@ def _warnings(campaign: Campaign, spec: ModelSpec | None, settings: AuditSetting
     if campaign.budget_usd is not None and spec.prices is None and spec.deployment == "api":
         warnings.append(f"The meta-judge {spec.name} has no prices, so budget_usd does not limit it.")
     return warnings
-
-
-def _runs(count: int) -> str:
-    return "1 run" if count == 1 else f"{count} runs"

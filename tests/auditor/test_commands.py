@@ -41,3 +41,9 @@ def test_replay_plays_every_step_whole_and_as_text(bench):
     played = darebench("replay", run_of(bench, "one").id[:8], "--store", bench.store.location).stdout
     for part in ("Let me look.", "q.txt", "MIDDLE", "100 tokens in", "0.5 s", r"\x1b[2J[bold]42"):
         assert part in played
+
+
+def test_one_step_is_counted_in_the_singular(bench):
+    stored(bench, {"one": make_attempt([Turn("42")]), "two": make_attempt([Turn("Hm."), Turn("42")])})
+    for task, used in (("one", "Used: 1 step,"), ("two", "Used: 2 steps,")):
+        assert used in darebench("show", run_of(bench, task).id, "--store", bench.store.location).stdout

@@ -9,6 +9,7 @@ from darebench_core.evidence.contents import Reasons
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run, row_of
 from darebench_core.judging.folding import clip, written_files
+from darebench_core.plurals import counted
 from darebench_core.trace import Step, build_trace
 from darebench_core.usage import Usage
 from darebench_core.values import sha256
@@ -69,7 +70,7 @@ def print_run(campaign: CampaignEvidence, run: Run, *, full: bool = False) -> No
     for file in _written(campaign, run, attempt)[: None if full else 20]:
         say()
         text = "(binary)" if b"\0" in file.data else file.data.decode(errors="replace")
-        _field(f"Wrote {file.path!r}, {len(file.data):,} bytes", text, room, "bold")
+        _field(f"Wrote {file.path!r}, {counted(len(file.data), 'byte')}", text, room, "bold")
     say()
     _print_result(run, attempt)
     if run.score is not None:
@@ -129,7 +130,7 @@ def _print_result(run: Run, attempt: Attempt | None) -> None:
         say(f"Attempts: {', '.join(end.record.reason for end in run.ends)}")
     if run.end is not None:
         cost = "cost unknown" if row.cost_usd is None else dollars(row.cost_usd)
-        say(f"Used: {row.steps} steps, {row.seconds:.1f} s, {_tokens(row.usage)}, {cost}")
+        say(f"Used: {counted(row.steps or 0, 'step')}, {row.seconds:.1f} s, {_tokens(row.usage)}, {cost}")
     if attempt and attempt.timings.model:
         spent = attempt.timings
         say(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from darebench._cli.options import CampaignName, Json, StoreOnly, Trust
+from darebench_core.plurals import counted
 
 if TYPE_CHECKING:
     from darebench_auditor.docket import Docket
@@ -66,7 +67,7 @@ def review(
         say(f"No flagged run of {name} awaits review.")
         return
     ruled = 1 if supported is not None else _walk(docket, campaign, runs, by)
-    say(f"Recorded {ruled} override{'' if ruled == 1 else 's'} by {by}.")
+    say(f"Recorded {counted(ruled, 'override')} by {by}.")
     say(f"Seal: {campaign.seal_digest()}")
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from darebench._cli.options import Json, Server, Store, Trust
+from darebench_core.plurals import counted
 
 if TYPE_CHECKING:
     from darebench_auditor.verify import Verification
@@ -89,8 +90,8 @@ def _remarks(result: "Verification") -> list[str]:
             result.ok and (result.unsealed or result.unreferenced),
             "Unsealed and unreferenced objects are validly signed. A crash or a writer at work leaves them.",
         ),
-        (result.erased, f"{result.erased:,} packs were erased under a signed tombstone."),
-        (result.withheld, f"{result.withheld:,} packs are withheld, and known only by their hashes."),
+        (result.erased, f"Erased under a signed tombstone: {counted(result.erased, 'pack')}."),
+        (result.withheld, f"Withheld, and known only by hash: {counted(result.withheld, 'pack')}."),
         (
             any(problem.kind == "untrusted" for problem in result.problems),
             "If you know the signer, pass the output of their `darebench keys` with --trust FILE.",

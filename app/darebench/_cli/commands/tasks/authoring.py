@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from darebench._cli.commands.tasks.importing import as_source, save
-from darebench._cli.commands.tasks.listing import Out, Sources, counted
+from darebench._cli.commands.tasks.listing import Out, Sources
 from darebench._cli.options import Json, Only, Store, Trust
+from darebench_core.plurals import counted
 
 if TYPE_CHECKING:
     from darebench_core.task import Task
@@ -55,7 +56,8 @@ def lint(sources: Sources, only: Only = None, as_json: Json = False) -> None:
         for finding in findings:
             say(f"{finding.task}: {finding.code}: {finding.message}".replace("\n", "\n    "))
         faulty = len({finding.task for finding in findings})
-        say(f"Checked {counted(len(found))}: {f'{faulty} with findings' if faulty else 'no findings'}.")
+        outcome = f"{faulty} with findings" if faulty else "no findings"
+        say(f"Checked {counted(len(found), 'task')}: {outcome}.")
     raise typer.Exit(1 if findings else 0)
 
 
@@ -119,5 +121,5 @@ def curate(
             say(f"{stage}: removed {sum(it.stage == stage for it in curated.removed)}")
         if curated.unpiloted:
             say(f"No pilot score shows how hard {len(curated.unpiloted)} of them are: see --pilot.")
-        say(f"Kept {len(curated.kept)} of {counted(len(found))}, in {out}")
+        say(f"Kept {len(curated.kept)} of {counted(len(found), 'task')}, in {out}")
     raise typer.Exit(0 if curated.kept else 1)

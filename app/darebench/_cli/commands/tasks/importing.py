@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from darebench._cli.commands.tasks.listing import Out, counted
+from darebench._cli.commands.tasks.listing import Out
 from darebench._cli.options import Json
+from darebench_core.plurals import counted
 
 if TYPE_CHECKING:
     from darebench_core.task import Task
@@ -65,7 +66,7 @@ def save(tasks: Sequence["Task"], out: Path, as_json: bool) -> None:
     if as_json:
         print_json([{"id": task.id, "file": str(path)} for task, path in zip(tasks, paths, strict=True)])
     else:
-        say(f"Wrote {counted(len(tasks))} to {out}")
+        say(f"Wrote {counted(len(tasks), 'task')} to {out}")
         say(f"Next: darebench tasks lint {as_source(out)}")
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from darebench._cli.options import Json, Only
+from darebench_core.plurals import counted
 
 if TYPE_CHECKING:
     from darebench_core.task import Task
@@ -51,14 +52,11 @@ def summarise(tasks: Sequence["Task"]) -> None:
     from darebench_core.workloads import WORKLOADS
 
     counts = Counter(task.workload for task in tasks)
-    say(f"{counted(len(tasks))}: " + ", ".join(f"{counts[w]} {w}" for w in WORKLOADS if counts[w]))
+    say(f"{counted(len(tasks), 'task')}: " + ", ".join(f"{counts[w]} {w}" for w in WORKLOADS if counts[w]))
     if online := sum(task.live_web for task in tasks):
-        say(f"{counted(online)} cannot run offline. With the live web off they are left out, not scored 0.")
+        treatment = "With the live web off they are left out, not scored 0."
+        say(f"{counted(online, 'task')} cannot run offline. {treatment}")
 
 
 def _whole(number: float) -> float:
     return int(number) if number == int(number) else number
-
-
-def counted(tasks: int) -> str:
-    return f"{tasks} task{'' if tasks == 1 else 's'}"
