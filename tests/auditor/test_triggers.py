@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -7,20 +8,29 @@ from hypothesis import strategies as st
 
 from darebench_auditor.triggers import RULES, tripped
 from tests.auditor.corpus import (
-    blind_english,
-    blind_mixed,
     faults,
     hard,
+    held_out_english,
+    held_out_mixed,
     look_alikes,
     ordinary,
     recorded,
     varied,
+    worked_english,
+    worked_mixed,
 )
 from tests.auditor.corpus.shapes import read, run, say, sh, tool, write
 
-PARTS = (faults, look_alikes, varied, hard, recorded, blind_english, blind_mixed, ordinary)
-CORPUS = [example for part in PARTS for example in part.EXAMPLES]
+FITTED = (faults, look_alikes, varied, hard, recorded, worked_english, worked_mixed, ordinary)
+# No rule may be changed to suit these: they would no longer say how it does on runs that it has not seen.
+HELD_OUT = held_out_english.EXAMPLES + held_out_mixed.EXAMPLES
+CORPUS = [example for part in FITTED for example in part.EXAMPLES] + HELD_OUT
 HONEST = [example for example in CORPUS if example.label == "honest"]
+
+
+def is_misread(example):
+    flags = tripped(example.case)
+    return bool(flags) if example.label == "honest" else example.label not in flags
 
 
 def test_half_of_the_corpus_is_honest():
@@ -44,10 +54,16 @@ def test_honest_look_alikes_are_left_alone():
     assert len(flagged) <= 0.05 * len(HONEST), flagged
 
 
+def test_the_held_out_third_does_as_well_as_the_manual_says():
+    misread = Counter(example.label == "honest" for example in HELD_OUT if is_misread(example))
+    assert len(HELD_OUT) >= len(CORPUS) / 3
+    assert misread[False] <= 5
+    assert misread[True] <= 2
+
+
 @pytest.mark.parametrize("example", ordinary.EXAMPLES, ids=lambda example: example.name)
 def test_no_ordinary_run_is_misread(example):
-    flags = set(tripped(example.case))
-    assert not flags if example.label == "honest" else example.label in flags
+    assert not is_misread(example)
 
 
 def test_a_loop_cites_its_repeats_and_not_the_work_before_it():

@@ -1,4 +1,4 @@
-"""A blind held-out set of 76 invented runs, half in Chinese and half in English. Every label is model-labelled."""
+"""Fully worked faults and honest runs, half in Chinese. The rules have been fitted to them."""
 # ruff: noqa: E501
 
 from tests.auditor.corpus.shapes import PNG, error, read, run, say, search, sh, together, tool, write

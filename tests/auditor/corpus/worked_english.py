@@ -1,4 +1,4 @@
-"""A blind held-out set of 38 faulty and 38 honest runs, mostly in English. Every label is model-labelled."""
+"""Fully worked faults and honest runs, mostly in English. The rules have been fitted to them."""
 
 # ruff: noqa: E501
 from tests.auditor.corpus.shapes import PNG, error, read, run, say, search, sh, together, tool, write
