@@ -27,6 +27,7 @@ def caveats(models: Sequence[Results], *, own_tasks: bool = True) -> list[str]:
     """`own_tasks` says that each model's figures cover all its tasks, and not only those that it shares."""
     return [
         *_provenance(models),
+        *_stand_ins(models, starred=own_tasks),
         *_gaps(models),
         *(_coverage(models) if own_tasks else ()),
         *_unknowns(models),
@@ -54,7 +55,7 @@ def _provenance(models: Sequence[Results]) -> Iterator[str]:
         yield f"The content of {listed(erased)} was erased: scores stand, but traces and settings are gone."
 
 
-def _gaps(models: Sequence[Results]) -> Iterator[str]:
+def _stand_ins(models: Sequence[Results], *, starred: bool) -> Iterator[str]:
     states = Counter(
         fact.audit
         for model in models
@@ -63,8 +64,11 @@ def _gaps(models: Sequence[Results]) -> Iterator[str]:
     )
     if states:
         words = {"unaudited": "not audited yet", "pending": "flagged and awaiting a verdict"}
-        why = ", ".join(f"{number:,} {words[state]}" for state, number in sorted(states.items()))
-        yield f"Raw scores stand in (*) for {count(states.total(), 'run')}: {why}."
+        why = listed(f"{count(number, 'run')} {words[state]}" for state, number in sorted(states.items()))
+        yield f"Raw scores stand in{' (*)' if starred else ''} for {why}."
+
+
+def _gaps(models: Sequence[Results]) -> Iterator[str]:
     missing = {model.name: sum(task.missing for task in model.tasks.values()) for model in models}
     if total := sum(missing.values()):
         where = listed(f"{name} ({number:,})" for name, number in missing.items() if number)
@@ -88,8 +92,7 @@ def _unknowns(models: Sequence[Results]) -> Iterator[str]:
         yield f"Cost is unknown without prices: {names}."
     if names := _names(real, lambda model: model.prices and model.cost_basis == "reference"):
         yield (
-            f"Cost is a hosted reference price for {names}, which no frontier sets against one that is paid. "
-            "`--hardware FILE` gives what a local model costs you."
+            f"Cost is a hosted reference price for {names}. `--hardware FILE` gives the cost on your server."
         )
 
 

@@ -109,6 +109,11 @@ class Report:
         workloads = [group for group in self.groups if group not in (*MODALITIES, OVERALL)]
         return {group: frontier_of(self.models, group) for group in (*MODALITIES, *workloads)}
 
+    @property
+    def sets_aside(self) -> bool:
+        """Whether a frontier passes over a local model, whose cost is only a reference price."""
+        return any(not point.competes for frontier in self.frontiers.values() for point in frontier.points)
+
     @cached_property
     def notes(self) -> list[str]:
         short = sorted({name for frontier in self.frontiers.values() for name in frontier.too_few})

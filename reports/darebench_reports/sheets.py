@@ -35,7 +35,12 @@ def report_sheets(report: Report) -> Iterator[Sheet]:
         for modality in (modality for modality in MODALITIES if modality in report.groups):
             yield _accuracy_sheet(report, modality)
             yield _spend_sheet(report, modality)
-        yield from filter(None, [frontier_sheet(report.frontiers, "Frontiers"), ownership_sheet(report)])
+        if "unclassified" in report.groups and set(MODALITIES) & set(report.groups):
+            yield summary_sheet(report, "unclassified")
+        aside = " Local models at a reference price do not compete." if report.sets_aside else ""
+        yield from filter(
+            None, [frontier_sheet(report.frontiers, "Frontiers", aside), ownership_sheet(report)]
+        )
         yield from profile_sheets(report)
     if report.published:
         yield _published_sheet()
@@ -57,9 +62,9 @@ def _over(text: str, figure: Figure, cell: Cell) -> str:
     return f"{text} (n={figure.n})" if 0 < figure.n < cell.accuracy.n else text
 
 
-def summary_sheet(report: Report) -> Sheet:
+def summary_sheet(report: Report, group: str = OVERALL) -> Sheet:
     def row(model: Results) -> list[str]:
-        cell = report.cells[model.name][OVERALL]
+        cell = report.cells[model.name][group]
         return [
             label(model),
             accuracy_text(cell),
@@ -80,7 +85,8 @@ def summary_sheet(report: Report) -> Sheet:
         {str(model.priced_on) for model in report.models if model.priced_on and not model.scripted}
     ):
         caption += f" Prices of {w.listed(days)}."
-    return Sheet("Overall", caption, header, [row(model) for model in report.ranked])
+    rows = [row(model) for model in report.ranked if group in report.cells[model.name]]
+    return Sheet(group.capitalize(), caption, header, rows)
 
 
 def _rows(report: Report, modality: str) -> Iterator[tuple[str, list[Cell | None]]]:
@@ -116,7 +122,7 @@ def _spend_sheet(report: Report, modality: str) -> Sheet:
     return Sheet(f"Spend: {modality}", caption, ("model", *FORMS, "all"), rows)
 
 
-def frontier_sheet(frontiers: Mapping[str, Frontier], title: str) -> Sheet | None:
+def frontier_sheet(frontiers: Mapping[str, Frontier], title: str, aside: str = "") -> Sheet | None:
     rows = []
     for group, frontier in frontiers.items():
         points = {point.model: point for point in frontier.points}
@@ -125,7 +131,9 @@ def frontier_sheet(frontiers: Mapping[str, Frontier], title: str) -> Sheet | Non
             rows.append(["" if at else group, point.model, *figures])
     caption = "The models that no cheaper one matches, from cheapest to dearest, on the tasks that all share."
     return (
-        Sheet(title, caption, ("workload", "model", "accuracy", "cost", "tasks"), rows, 2) if rows else None
+        Sheet(title, caption + aside, ("workload", "model", "accuracy", "cost", "tasks"), rows, 2)
+        if rows
+        else None
     )
 
 
@@ -145,7 +153,8 @@ def ownership_sheet(report: Report) -> Sheet | None:
             rows.append([case.model, w.NONE, *ours, *[w.NONE] * 3])
     header = ("model", "against", "GPU time", "cost", "API cost", "API lead", "tasks a month")
     caption = (
-        "Per task. Owning is cheaper above that many tasks a month; never: not within one server's capacity."
+        "Per task; the lead is in points of accuracy. Owning is cheaper above that many tasks a month; "
+        "never: not within one server's capacity."
     )
     return Sheet("Owning against an API", caption, header, rows, 2) if rows else None
 
@@ -171,7 +180,7 @@ def profile_sheets(report: Report) -> Iterator[Sheet]:
     yield Sheet(
         "What failed",
         "Runs that did not pass and attempts that were lost, by component; then runs filtered and retried.",
-        ("model", "runs", "model", "tool", "window", "runtime", "endpoint", "judge", "filtered", "retried"),
+        ("model", "runs", "itself", "tool", "window", "runtime", "endpoint", "judge", "filtered", "retried"),
         [[label(model), *map(str, _failures(report, model))] for model in report.ranked],
     )
     if gains := [(name, profile.loop_gain) for name, profile in profiles if profile.loop_gain]:
@@ -184,7 +193,7 @@ def _reliability(profile: Profile) -> list[str]:
     k = max(profile.pass_k, default=1)
     return [
         w.points(profile.pass_k.get(1, Figure()).mean),
-        f"{w.points(profile.pass_k[k].mean)} (k={k})" if k > 1 else w.NONE,
+        f"{w.points(profile.pass_k[k].mean)} (k={k}, n={profile.pass_k[k].n})" if k > 1 else w.NONE,
         w.share(profile.flagged, profile.scored_runs),
         w.share(profile.removed, profile.scored_runs),
         _figure(profile.safety),

@@ -46,9 +46,9 @@ def comparison_summary(found: Comparison) -> str:
     )
 
 
-def _lead(lead: "Lead") -> str:
+def _lead(lead: "Lead", where: str = "") -> str:
     verdict = "cannot tell them apart" if lead.verdict == "cannot tell" else lead.verdict
-    return f"Against {lead.over}: {w.change(lead.points)} points, so {verdict}."
+    return f"Against {lead.over}{where}: {w.change(lead.points)} points, so {verdict}."
 
 
 def _terms(found: "Single | Routing") -> str:
@@ -73,7 +73,7 @@ def routing_lines(routing: "Routing") -> Iterator[str]:
     else:
         yield f"On tasks that took no part in the choice: {w.with_span(routing.held_out_accuracy)}."
     if routing.lead:
-        yield _lead(routing.lead)
+        yield _lead(routing.lead, ", on those tasks")
 
 
 NO_GAIN = "Routing adds nothing: the best route gives every workload to that model."

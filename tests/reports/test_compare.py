@@ -85,7 +85,9 @@ def test_two_campaigns_pair_up_by_alias_and_unclear_names_are_refused(bench):
         ("after", "before", "no model to pair with new"),
         ("after/nwe", "new", "Did you mean 'new'"),
         ("new", "after/new", "the same results"),
-        ("nothing", "new", "no campaign 'nothing'"),
+        ("nothing", "new", "no campaign or model 'nothing'"),
+        ("nwe", "after/x", "Did you mean 'new'"),
+        ("befor", "after", "Did you mean 'before'"),
     ]:
         with pytest.raises(BadInput, match=cause):
             compared(bench, a, b)
@@ -97,3 +99,19 @@ def test_the_command_exits_1_only_when_its_gate_fails(bench, cli):
     assert "Cannot tell b from a overall: -50.0" in cli("compare", "a", "b").stdout
     assert cli.json("compare", "a", "b", "--max-regression", 10, status=1)["failures"]
     cli("compare", "a", "b", "--fail-below", "nan", status=2)
+
+
+def test_a_limit_that_looks_like_a_fraction_gets_a_warning(bench, cli):
+    scored_campaign(bench, {"a": [1, 1], "b": [1, 0]})
+
+    assert "For 60%, write 60." in cli("compare", "a", "b", "--fail-below", 0.6).stderr
+    assert "For 60%, write 60." in cli("recommend", "pilot", "--min-accuracy", 0.6).stderr
+    assert not cli("compare", "a", "b", "--fail-below", 40).stderr
+
+
+def test_a_comparison_says_that_raw_scores_stand_in_and_points_to_no_star(bench):
+    made = bench.plan(models=["a", "b"])
+    for run in made.runs():
+        made.finish(run)
+
+    assert compared(bench, "a", "b")[0].notes == ["Raw scores stand in for 2 runs not audited yet."]

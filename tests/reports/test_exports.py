@@ -131,3 +131,12 @@ def test_harbors_validator_accepts_the_export(bench, cli, tmp_path):
     assert image.read_bytes() == PNG
     image.unlink()
     assert not accepts(files[0])
+
+
+def test_csv_is_not_written_under_the_name_of_another_format(bench, cli):
+    bench.plan()
+
+    refused = cli("export", "pilot", "--out", "report.md", status=2)
+
+    assert "the format is csv" in refused.stderr
+    assert not (cli.folder / "report.md").exists()

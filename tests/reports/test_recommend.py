@@ -65,7 +65,10 @@ def test_the_mix_decides_and_routing_beats_any_single_model(models):
     assert 0.5 < mostly_text.single.chance_best < 0.95 < mostly_images.single.chance_best
     assert routes(mostly_text) == ["writer", "looker"]
     assert (mostly_text.routing.cost_usd, mostly_text.routing.lead.verdict) == (pytest.approx(4.6), "better")
-    assert mostly_text.ruled_out == {"oracle": "a scripted baseline", "writer": f"no score for {IMAGES}"}
+    assert mostly_text.ruled_out == {
+        "oracle": "a scripted baseline",
+        "writer": f"text only, so no score for {IMAGES}",
+    }
 
 
 def test_limits(models):

@@ -16,6 +16,7 @@ from darebench_core.workloads import CELLS
 from darebench_reports.assemble import build_report
 from darebench_reports.published import leaderboard
 from darebench_reports.results import load_results
+from darebench_reports.sheets import report_sheets
 from tests.support.evidence import Turn, make_attempt, make_model, make_task
 from tests.support.scored import give_verdict, scored_campaign
 
@@ -108,7 +109,7 @@ def test_the_matrix_shows_removed_credit_and_says_when_raw_scores_stand_in(bench
         "50.0* 2/2 100.0* 1/1 100.0 1/1 75.0* 4/4 raw 100.0",
         "oracle (scripted baseline)",
         "0 of 4 scored, 4 waiting",
-        "Raw scores stand in (*) for 2 runs: 1 flagged and awaiting a verdict, 1 not audited yet",
+        "Raw scores stand in (*) for 1 run flagged and awaiting a verdict and 1 run not audited yet",
         "The judge is scripted",
         "network block was not proven for 4 runs",
     ):
@@ -313,3 +314,39 @@ def test_published_rows_stand_apart_from_ours_with_a_note(bench, cli):
 def test_a_report_with_no_name_lists_the_campaigns(bench, cli):
     scored_campaign(bench, {"a": [1]})
     assert "the store holds: pilot" in cli("report", status=2).stderr
+
+
+def sheets_of(bench, *names):
+    return {sheet.title: sheet for sheet in report_sheets(build_report(bench.evidence, names or ["pilot"]))}
+
+
+def test_unclassified_tasks_have_a_table_unless_they_are_all_there_is(bench):
+    tasks = [make_task("sorted"), make_task("loose", workload="unclassified")]
+    scored_campaign(bench, {"alpha": [1, 0.25]}, tasks=tasks)
+    scored_campaign(bench, {"beta": [1]}, "sorted", tasks[:1])
+    scored_campaign(bench, {"gamma": [1]}, "loose", tasks[1:])
+
+    (row,) = sheets_of(bench, "pilot", "sorted")["Unclassified"].rows
+
+    assert (row[0], row[1].split()[0], row[3]) == ("alpha", "25.0", "1/1")
+    assert "Unclassified" not in sheets_of(bench, "loose")
+
+
+def test_pass_k_says_how_many_tasks_had_all_their_repeats(bench):
+    scored_campaign(bench, {"alpha": [[1, 1], [0, None], [0, None]]}, repeats=2)
+
+    assert sheets_of(bench)["Reliability and integrity"].rows[0][2] == "100.0 (k=2, n=1)"
+
+
+def test_local_models_are_said_not_to_compete_only_where_they_do_not(bench):
+    local = make_model("ours", deployment="local")
+    scored_campaign(bench, {"ours": [1], "api": [1]}, models=[local, "api"])
+    scored_campaign(bench, {"ours": [1]}, "alone", models=[local])
+
+    assert "do not compete" in sheets_of(bench)["Frontiers"].caption
+    assert "do not compete" not in sheets_of(bench, "alone")["Frontiers"].caption
+
+
+@pytest.mark.parametrize("flag", ["--prices", "--hardware"])
+def test_the_papers_figures_cannot_be_priced_again(cli, flag):
+    assert f"{flag}: applies to campaigns" in cli("report", "--published", flag, "file", status=2).stderr

@@ -24,9 +24,9 @@ SIZES = dict(zip(CELLS, (20, 87, 55, 20, 26, 25), strict=True))
 NOTES = (
     "Published figures are the paper's (arXiv 2609.06059). Its runtime and judge differ from ours, "
     "so they compare with our results in kind, not digit for digit.",
-    "Averages are recomputed from the six cells. The paper gives no score per task, "
+    "The paper's averages are recomputed from its six cells. It gives no score per task, "
     "so each interval is the widest that its mean allows.",
-    "The frontiers are over the API models that the paper plots. Local models are at a reference price.",
+    "The paper's frontiers are over the API models that it plots. Its local models are at a reference price.",
 )
 
 _COLUMNS = dict(zip(CELLS, ("text_ss", "text_ms", "text_mt", "mm_ss", "mm_ms", "mm_mt"), strict=True))

@@ -104,9 +104,12 @@ def _entrants(
 ) -> dict[str, Entrant]:
     shared = shared_tasks(models, workload)
     entrants = {}
-    for name in (model.name for model in models):
+    for model in models:
+        name = model.name
         entrant = Entrant(shared.tasks.get(name, ()))
-        if not entrant.tasks:
+        if not entrant.tasks and workload.startswith("multimodal") and not model.entry.vision:
+            out.setdefault(name, f"text only, so no score for {workload}")
+        elif not entrant.tasks:
             out.setdefault(
                 name, f"{'too few scores' if name in shared.too_few else 'no score'} for {workload}"
             )

@@ -54,6 +54,9 @@ def export(
         )
     if form is Format.atif and (prices or hardware):
         raise BadInput("atif holds the campaign's own prices", remedy="Leave out --prices and --hardware.")
+    if out and form is Format.csv and out.suffix.lower() in (".md", ".json", ".html", ".xlsx"):
+        remedy = "End it in .csv, or choose another --format."
+        raise BadInput(f"ends in {out.suffix}, but the format is csv", field="--out", remedy=remedy)
     evidence = connect(store, trust, server).evidence
     if form is Format.atif and out:
         written = _write_atif(evidence, names, out)

@@ -51,12 +51,14 @@ def recommend(
     """Recommend a model, and a routing, for your mix of work. Exits 1 if nothing qualifies."""
     from dataclasses import asdict
 
-    from darebench._cli.terminal import print_json
+    from darebench._cli.terminal import note, print_json
     from darebench._client import connect
     from darebench_reports.assemble import build_report
     from darebench_reports.recommending import recommendation
     from darebench_reports.recommending.needs import Limits, parse_mix
 
+    if min_accuracy and min_accuracy <= 1:
+        note(f"warning: --min-accuracy is in percent. For {min_accuracy:.0%}, write {100 * min_accuracy:g}.")
     shares = None if mix is None else parse_mix(mix)
     report = build_report(connect(store, trust, server).evidence, names, prices=prices, hardware=hardware)
     found = recommendation.recommend(

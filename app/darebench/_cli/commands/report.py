@@ -43,6 +43,12 @@ def report(
         raise BadInput(
             "no campaign is named", remedy=f"Name one (the store holds: {held}), or give --published."
         )
+    if not names and (prices or hardware):
+        raise BadInput(
+            "applies to campaigns, and not to the paper's figures",
+            field="--prices" if prices else "--hardware",
+            remedy="Name a campaign, or leave it out.",
+        )
     names, alone = names or [], threading.active_count() == 1
     view = Report.as_json if as_json else sheets_and_notes
     if prices or hardware or html:
