@@ -4,6 +4,7 @@ import pytest
 
 from darebench_core.workloads import CELLS
 from tests.support.hostile import SCRIPT, hostile_campaign
+from tests.support.scored import scored_campaign
 from tests.support.simulated import simulate
 
 pytestmark = pytest.mark.browser
@@ -191,3 +192,44 @@ def test_the_html_file_stands_alone_leads_to_its_runs_and_prints(bench, small, c
     assert page.evaluate("document.documentElement.scrollWidth") == 703
     assert page.evaluate("getComputedStyle(document.body).color") == "rgb(26, 32, 42)"
     assert page.pdf().startswith(b"%PDF")
+
+
+def test_no_page_is_wider_than_a_phone_whatever_the_names(bench, site, page):
+    name = "a_model_with_a_long_name_and_no_place_to_break_it"
+    made = scored_campaign(bench, {name: [1], "short": [0]})
+    one, other = (run.id for run in made.runs())
+    page.set_viewport_size({"width": 390, "height": 800})
+    paths = (
+        "",
+        "recommend",
+        "compare",
+        "runs",
+        f"models/{name}",
+        f"runs/{one}",
+        f"pair?run={one}&run={other}",
+    )
+    for path in paths:
+        page.goto(f"{site}campaigns/pilot/{path}")
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
+        assert len({tab.bounding_box()["y"] for tab in page.locator(".tabs a").all()}) == 1
+
+
+def test_a_models_name_stays_in_sight_when_the_heat_map_is_scrolled(small, site, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{site}campaigns/simulated/")
+    row = page.locator(".accuracy tbody tr").first
+
+    row.locator("td a").last.focus()
+
+    name, overall = row.locator("th").bounding_box(), row.locator("td").last.bounding_box()
+    assert 0 < name["x"] < name["x"] + name["width"] < overall["x"] < 390
+
+
+def test_a_printed_list_names_its_campaign_and_its_filters(small, site, page):
+    page.goto(f"{site}campaigns/simulated/runs?show=passed")
+
+    page.emulate_media(media="print")
+
+    assert page.locator(".where").is_visible()
+    assert page.locator("select[name=show]").is_visible()
+    assert page.locator("button:visible, [type=checkbox]:visible").count() == 0

@@ -12,7 +12,7 @@ from darebench_controller.erasure import erase
 from darebench_core.evidence.contents import Judgement
 from darebench_reports.pages.app import pages_app
 from darebench_reports.pages.citations import judge_remarks
-from tests.support.evidence import make_attempt, make_model
+from tests.support.evidence import make_attempt, make_model, make_task
 from tests.support.hostile import FILES, SCRIPT, hostile_campaign
 from tests.support.scored import scored_campaign
 
@@ -146,3 +146,30 @@ def test_view_listens_on_loopback_and_refuses_another_host_name(bench, cli):
     assert url.startswith("http://127.0.0.1:")
     assert (own.status_code, rebound.status_code) == (200, 400)
     assert "--port: cannot listen" in taken.stderr
+
+
+def test_compare_starts_with_the_two_best_models(bench):
+    scored_campaign(bench, {"poor": [0, 0], "best": [1, 1], "fair": [1, 0]})
+
+    assert "Cannot tell fair from best" in client(bench).get(f"{ROOT}campaigns/pilot/compare").text
+
+
+def test_the_list_of_runs_accounts_for_those_that_do_not_apply_and_explains_a_star_only_if_it_has_one(bench):
+    tasks = [make_task("read"), make_task("look", workload="multimodal/single-step")]
+    scored_campaign(bench, {"alpha": [1, 1]}, tasks=tasks)
+    made = bench.plan("unaudited")
+    made.finish(made.runs()[0])
+
+    settled, raw = (client(bench).get(f"{ROOT}campaigns/{name}/runs").text for name in ("pilot", "unaudited"))
+
+    assert "2 runs (1 not applicable)" in settled
+    assert ("* a raw score" in settled, "* a raw score" in raw) == (False, True)
+
+
+def test_what_only_claims_to_be_an_image_leaves_no_broken_picture(bench):
+    _, (run, _) = hostile_campaign(bench)
+
+    page = client(bench).get(f"{ROOT}campaigns/pilot/runs/{run.id}").text
+
+    assert re.findall(r"/calls/1/images/(\d)", page) == ["0"]
+    assert "is not shown" in page

@@ -54,6 +54,10 @@ class HeatMap:
     def in_percent(self) -> bool:
         return self.key.endswith("accuracy")
 
+    @property
+    def any_short(self) -> bool:
+        return any(square and square.short for line in self.lines for square in line.squares)
+
 
 def heat_maps(
     report: Report, to_model: Callable[[Results], str], to_runs: Callable[[Results, str], str]

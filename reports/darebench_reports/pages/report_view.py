@@ -53,7 +53,7 @@ def report_view(report: Report, links: Links | Anchors) -> dict[str, Any]:
         "summary": summary_sheet(report),
         "ownership": ownership_sheet(report),
         "profile": list(profile_sheets(report)),
-        "model_links": {label(model): links.model(model) for model in report.models},
+        "model_links": {name: links.model(m) for m in report.models for name in (m.name, label(m))},
     }
 
 

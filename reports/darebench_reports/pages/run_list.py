@@ -51,6 +51,7 @@ class RunList:
     rows: Sequence[tuple[Results, Fact]]
     total: int
     page: int
+    not_applicable: int  # of the total
 
     @property
     def pages(self) -> int:
@@ -73,4 +74,5 @@ def run_list(models: Sequence[Results], query: Mapping[str, str]) -> RunList:
     ]
     asked = query.get("page", "")
     page = max(1, min(int(asked) if asked.isdecimal() and len(asked) < 9 else 1, -(-len(rows) // PAGE)))
-    return RunList(filters, rows[(page - 1) * PAGE : page * PAGE], len(rows), page)
+    left_out = sum(not fact.applies for _, fact in rows)
+    return RunList(filters, rows[(page - 1) * PAGE : page * PAGE], len(rows), page, left_out)

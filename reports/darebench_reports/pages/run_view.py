@@ -17,7 +17,7 @@ from darebench_core.exchanges import Prompted
 from darebench_core.task import Task
 from darebench_core.trace import Call, Step, build_trace
 from darebench_core.workspace import File
-from darebench_reports.media import picture_in
+from darebench_reports.media import picture_at, picture_in
 from darebench_reports.pages.citations import Remark, audit_remarks, judge_remarks
 from darebench_reports.timeline import in_order
 
@@ -129,6 +129,9 @@ class RunView:
         return [
             path for path in self.task.artifacts if not any(f"{p}/".startswith(f"{path}/") for p in paths)
         ]
+
+    def is_picture(self, url: str) -> bool:
+        return picture_at(url) is not None
 
     def arguments(self, call: Call) -> Iterator[tuple[str, str]]:
         if call.arguments is None:

@@ -72,7 +72,8 @@ def comparison(visit: Visit) -> Response:
     models, query = visit.report.models, visit.request.query_params
     if len(models) < 2:
         return visit.page("compare", models=models, found=None, problem="This campaign has one model.")
-    a, b = (_model(visit, query.get(side) or models[at].name) for at, side in enumerate("ab"))
+    best = visit.report.ranked
+    a, b = (_model(visit, query.get(side) or best[at].name) for at, side in enumerate("ab"))
     try:
         if a is b:
             raise BadInput("Choose two different models.")
