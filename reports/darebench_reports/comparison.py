@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from darebench_core.errors import BadInput
+from darebench_core.plurals import counted
 from darebench_reports.differences import Paired, paired
 from darebench_reports.figures import Figure
 from darebench_reports.intervals import ALPHA, holm
 from darebench_reports.notes import caveats
 from darebench_reports.results import Results
 from darebench_reports.task_means import OVERALL, TOTALS, known_mean
-from darebench_reports.wording import count
 
 Verdict = Literal["better", "worse", "cannot tell"]
 
@@ -101,7 +101,7 @@ class Gate:
     def _failures(self, found: Comparison) -> Iterator[str]:
         overall = found.groups[OVERALL]
         if found.missing_runs:
-            yield f"{found.b} has no score for {count(found.missing_runs, 'run')}, so it cannot be judged"
+            yield f"{found.b} has no score for {counted(found.missing_runs, 'run')}, so it cannot be judged"
         if self.fail_below is not None and round(overall.b, 9) < self.fail_below:
             yield f"{found.b} scores {overall.b:.2f}, below {self.fail_below:g}"
         if (limit := self.max_regression) is None:

@@ -12,6 +12,7 @@ from darebench_core.errors import EvidenceError
 from darebench_core.evidence.reader import Evidence
 from darebench_core.model_spec import ModelSpec
 from darebench_core.planning import lacks_the_web
+from darebench_core.plurals import counted
 from darebench_core.task import Task
 from darebench_core.usage import Usage, cost_usd
 from darebench_core.workloads import Workload, modality_of
@@ -19,7 +20,7 @@ from darebench_reports.facts import Fact, usage_from
 from darebench_reports.published import published_as, published_models
 from darebench_reports.results import Results, load_results
 from darebench_reports.task_means import OVERALL, known_mean
-from darebench_reports.wording import count, dollars, duration, listed, tokens
+from darebench_reports.wording import dollars, duration, listed, tokens
 
 Source = Literal["this campaign's runs", "other stored runs", "the paper's token figures", "a script"]
 
@@ -151,9 +152,9 @@ def estimate_lines(found: Estimate) -> Iterator[str]:
     for model in found.models:
         spend = f"{tokens(model.tokens)} tokens, cost {_range(model.usd_low, model.usd_high)}"
         basis = f", about {spend} (from {listed(model.sources)})" if model.runs else ""
-        yield f"{model.model}: {count(model.runs, 'run')} to do{basis}"
+        yield f"{model.model}: {counted(model.runs, 'run')} to do{basis}"
     unpriced = [model.model for model in found.models if model.runs and model.usd_low is None]
-    left_out = [*unpriced, *([f"judging {count(found.judged_runs, 'run')}"] if found.judged_runs else [])]
+    left_out = [*unpriced, *([f"judging {counted(found.judged_runs, 'run')}"] if found.judged_runs else [])]
     yield f"Spend: {_range(found.usd_low, found.usd_high)}" + (
         f", not counting {listed(left_out)}" if left_out else ""
     )

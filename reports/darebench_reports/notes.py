@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from darebench_core.evidence.contents import Identity, Settings
+from darebench_core.plurals import counted
 from darebench_reports.results import Results
-from darebench_reports.wording import count, listed
+from darebench_reports.wording import listed
 
 UNSIGNED = "imported and unsigned. Nothing proves who ran them or that they are unchanged"
 
@@ -50,7 +51,7 @@ def _provenance(models: Sequence[Results]) -> Iterator[str]:
     if any(campaign.meta_judge and campaign.meta_judge.script for campaign in campaigns):
         yield "The meta-judge is scripted, not a model."
     if runs := sum(fact.network_unproven for model in models for fact in model.facts):
-        yield f"The sandbox's network block was not proven for {count(runs, 'run')}."
+        yield f"The sandbox's network block was not proven for {counted(runs, 'run')}."
     if erased := sorted({model.entry.campaign for model in models if model.settings is None}):
         yield f"The content of {listed(erased)} was erased: scores stand, but traces and settings are gone."
 
@@ -64,7 +65,7 @@ def _stand_ins(models: Sequence[Results], *, starred: bool) -> Iterator[str]:
     )
     if states:
         words = {"unaudited": "not audited yet", "pending": "flagged and awaiting a verdict"}
-        why = listed(f"{count(number, 'run')} {words[state]}" for state, number in sorted(states.items()))
+        why = listed(f"{counted(number, 'run')} {words[state]}" for state, number in sorted(states.items()))
         yield f"Raw scores stand in{' (*)' if starred else ''} for {why}."
 
 
@@ -72,7 +73,7 @@ def _gaps(models: Sequence[Results]) -> Iterator[str]:
     missing = {model.name: sum(task.missing for task in model.tasks.values()) for model in models}
     if total := sum(missing.values()):
         where = listed(f"{name} ({number:,})" for name, number in missing.items() if number)
-        yield f"No score for {count(total, 'run')}, left out and not counted as 0: {where}."
+        yield f"No score for {counted(total, 'run')}, left out and not counted as 0: {where}."
 
 
 def _coverage(models: Sequence[Results]) -> Iterator[str]:
@@ -87,7 +88,7 @@ def _coverage(models: Sequence[Results]) -> Iterator[str]:
 def _unknowns(models: Sequence[Results]) -> Iterator[str]:
     real = [model for model in models if not model.scripted]
     if runs := sum(fact.raw is not None and fact.usage is None for model in real for fact in model.facts):
-        yield f"Token usage is unknown for {count(runs, 'run')}, which token and cost figures leave out."
+        yield f"Token usage is unknown for {counted(runs, 'run')}, which token and cost figures leave out."
     if names := _names(real, lambda model: model.prices is None and model.cost_basis != "hardware"):
         yield f"Cost is unknown without prices: {names}."
     if names := _names(real, lambda model: model.prices and model.cost_basis == "reference"):
@@ -122,8 +123,8 @@ def _task_changes(
         if (parts := _changed([getattr(plan.tasks[task], side) for plan in plans if task in plan.tasks]))
     ]
     if changed:
-        parts = set().union(*changed)
-        yield f"Not {verb} alike for every model: {count(len(changed), 'task')} ({listed(sorted(parts), 9)})."
+        named = listed(sorted(set().union(*changed)), 9)
+        yield f"Not {verb} alike for every model: {counted(len(changed), 'task')} ({named})."
 
 
 def _changed(identities: Sequence[Identity]) -> set[str]:

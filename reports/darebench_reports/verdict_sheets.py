@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from darebench_core.plurals import counted
 from darebench_reports import wording as w
 from darebench_reports.comparison import Comparison
 from darebench_reports.sheets import Sheet
@@ -40,7 +41,7 @@ def comparison_summary(found: Comparison) -> str:
         else f"{found.b} is {overall.verdict} than {found.a}"
     )
     cost = f"{w.dollars(overall.cost_usd_b)} a task against {w.dollars(overall.cost_usd_a)}"
-    tasks = w.count(overall.difference.n, "shared task")
+    tasks = counted(overall.difference.n, "shared task")
     return f"{head} overall: {w.change(overall.difference)} points on {tasks}" + (
         "." if overall.cost_usd_b is None else f", at {cost}."
     )
@@ -53,7 +54,7 @@ def _lead(lead: "Lead", where: str = "") -> str:
 
 def _terms(found: "Single | Routing") -> str:
     spend = f"cost {w.dollars(found.cost_usd)} and {w.duration(found.seconds)} a task"
-    return f"Accuracy {w.with_span(found.accuracy)} on {w.count(found.accuracy.n, 'task')}, {spend}."
+    return f"Accuracy {w.with_span(found.accuracy)} on {counted(found.accuracy.n, 'task')}, {spend}."
 
 
 def single_lines(single: "Single") -> Iterator[str]:

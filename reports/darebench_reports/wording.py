@@ -8,10 +8,6 @@ UNKNOWN = "unknown"
 NONE = "–"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(names: Iterable[str], most: int = 6) -> str:
     every = list(names)
     if len(every) > most:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from darebench._cli.terminal import print_table, say
 from darebench_core.evidence.objects import Stored
 from darebench_core.evidence.records import Registration
+from darebench_core.plurals import counted
 from darebench_core.trial import Term
 from darebench_reports.trial_report import VendorReport
 from darebench_reports.trial_terms import TermResult
-from darebench_reports.wording import count, dollars, points
+from darebench_reports.wording import dollars, points
 
 
 def print_commitment(stored: Stored[Registration]) -> None:
@@ -19,7 +20,8 @@ def print_commitment(stored: Stored[Registration]) -> None:
         f"{value:,} {name}" for name, value in record.limits.model_dump(exclude_none=True).items()
     )
     sizes = {"vendor": record.vendors, "task": record.tasks, "repeat": record.repeats}
-    say(f"  {', '.join(count(number, noun) for noun, number in sizes.items())}, {record.concurrency} at once")
+    size = ", ".join(counted(number, noun) for noun, number in sizes.items())
+    say(f"  {size}, {record.concurrency} at once")
     say(f"  Limits for a run: {limits}; time budgets × {record.timeout_multiplier:g}")
     for term in record.trial.terms:
         say(f"  Term: {_term(term)}")
@@ -39,8 +41,8 @@ def print_verdicts(vendors: Sequence[VendorReport]) -> None:
     for vendor in vendors:
         endings = Counter(attempt.reason or "open" for attempt in vendor.attempts)
         ways = "".join(f", {number} {reason}" for reason, number in endings.most_common())
-        overrides = f"; {count(vendor.overrides, 'override')} by a reviewer" if vendor.overrides else ""
-        say(f"{_who(vendor)}: {count(len(vendor.attempts), 'attempt')}{ways}{overrides}.")
+        overrides = f"; {counted(vendor.overrides, 'override')} by a reviewer" if vendor.overrides else ""
+        say(f"{_who(vendor)}: {counted(len(vendor.attempts), 'attempt')}{ways}{overrides}.")
         for flag in vendor.flags:
             say(
                 f"  {flag.code}: {flag.detail} {' '.join(run[:10] for run in flag.runs[:5])}".rstrip(),

@@ -22,6 +22,7 @@ from darebench_core.exchanges import Event, Prompted
 from darebench_core.model_spec import ModelSpec
 from darebench_core.outcomes import EndReason
 from darebench_core.planning import planned_task
+from darebench_core.plurals import counted
 from darebench_core.task import GradingType, Scorer, Task
 from darebench_core.task_file.published import source_of
 from darebench_core.trace import build_trace
@@ -29,7 +30,6 @@ from darebench_core.workloads import modality_of
 from darebench_reports.importing.result_files import Grade, TheirModel, TheirRun
 from darebench_reports.importing.transcripts import read_transcript
 from darebench_reports.published import published_as
-from darebench_reports.wording import count
 
 _SCORING = "imported"
 _NO_PROMPT = "The task's file was not imported. Its prompt is at the start of each transcript."
@@ -81,7 +81,9 @@ def import_results(
         ledger.seal(name, layout.model_scope(name, spec.name))
         counts[spec.name] = len(runs)
     ledger.seal(name, layout.campaign_scope(name))
-    warnings = [_WARNINGS[kind].format(count(runs, "run")) for kind, runs in intake.oddities.items() if runs]
+    warnings = [
+        _WARNINGS[kind].format(counted(runs, "run")) for kind, runs in intake.oddities.items() if runs
+    ]
     return Imported(name, counts, warnings)
 
 

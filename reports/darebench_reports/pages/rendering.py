@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from darebench_core.plain_text import visible
+from darebench_core.plurals import counted
 from darebench_reports import wording
 
 
@@ -45,7 +46,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"w": wording, "css": _asset("page.css"), "script": _asset("page.js")}
+    templates.globals |= {"w": wording, "counted": counted}
+    templates.globals |= {"css": _asset("page.css"), "script": _asset("page.js")}
     return templates
 
 

@@ -78,9 +78,8 @@ def summary_lines(summary: "AuditSummary") -> list[str]:
     )
     lines = [f"Audit of {summary.campaign}, {summary.scored:,} scored: {', '.join(states)}."]
     if summary.flags:
-        lines.append(
-            "Flags: " + ", ".join(f"{name} {count:,}" for name, count in summary.flags.items()) + "."
-        )
+        flags = ", ".join(f"{name} {count:,}" for name, count in summary.flags.items())
+        lines.append(f"Flags: {flags}. A flagged score of 0 counts as clean.")
     if summary.out_of_scope:
         lines.append(f"Outside scope `paper`, and counted as clean: {summary.out_of_scope:,} automated.")
     if sample := summary.sample:

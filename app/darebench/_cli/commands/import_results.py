@@ -27,10 +27,10 @@ def import_results(
     from darebench._campaign_file import local_user
     from darebench._cli.terminal import note, print_json, say
     from darebench._local import LocalClient
+    from darebench_core.plurals import counted
     from darebench_reports.importing import intake
     from darebench_reports.importing.result_files import read_models
     from darebench_reports.notes import UNSIGNED
-    from darebench_reports.wording import count
     from darebench_tasks.sources import load_tasks
 
     models = read_models(paths)
@@ -44,6 +44,6 @@ def import_results(
         print_json(asdict(found))
         return
     for alias, runs in found.runs.items():
-        say(f"{alias}: {count(runs, 'run')}")
+        say(f"{alias}: {counted(runs, 'run')}")
     say(f"The results in {name} are {UNSIGNED}.", "yellow")
     say(f"Next: darebench audit {name}, or darebench report {name}")
