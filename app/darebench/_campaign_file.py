@@ -88,8 +88,7 @@ def _skills(model: ModelSpec, base: Path, client: Client | None) -> tuple[File, 
 
 def regrade_submission(stored: CampaignEvidence, file: Path | None, sources: Sequence[str]) -> Submission:
     """The stored campaign with the judges of `file`, and with each of its tasks as it now is on disk."""
-    settings = stored.settings()
-    campaign, base = settings.campaign, Path()
+    campaign, base = stored.settings().campaign, Path()
     if file is not None:
         given = _campaign(read_fields(file), file)
         campaign = campaign.model_copy(update={"judge": given.judge, "meta_judge": given.meta_judge})
@@ -98,8 +97,13 @@ def regrade_submission(stored: CampaignEvidence, file: Path | None, sources: Seq
     if not found:
         raise BadInput(f"holds none of the tasks of {stored.name}", file=file, field="tasks")
     fresh = {name: task if isinstance(task, Task) else task.load() for name, task in found.items()}
+    return stored_submission(stored, campaign, fresh)
+
+
+def stored_submission(stored: CampaignEvidence, campaign: Campaign, fresh: Mapping[str, Task]) -> Submission:
+    """With the stored skills, and the stored tasks wherever `fresh` has none."""
     kept = {planned.id: fresh.get(planned.id) or stored.task(planned.pack) for planned in stored.plan.tasks}
-    return Submission(campaign, tuple((kept | fresh).values()), local_user(), settings.skills)
+    return Submission(campaign, tuple({**kept, **fresh}.values()), local_user(), stored.settings().skills)
 
 
 def _campaign(fields: Mapping[str, Any], file: Path | None) -> Campaign:

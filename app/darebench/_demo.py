@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any
 
-from darebench._campaign_file import build_submission, local_user
+from darebench._campaign_file import build_submission, stored_submission
 from darebench._client import Client, Outcome
 from darebench_controller.campaigns.submission import Submission
 from darebench_controller.embedded import embedded_model, is_embedded
@@ -49,12 +49,10 @@ async def regrade_here(
 ) -> Outcome:
     """A regrade with the stored judge. The demo's ended with the demo, so it is served again meanwhile."""
     stored = client.evidence.open(name)
-    settings = stored.settings()
-    if settings.campaign.judge is None or not is_embedded(settings.campaign.judge):
+    campaign = stored.settings().campaign
+    if campaign.judge is None or not is_embedded(campaign.judge):
         return await client.regrade(name, submission, watcher, preflight=preflight)
-    if submission is None:
-        tasks = tuple(stored.task(planned.pack) for planned in stored.plan.tasks)
-        submission = Submission(settings.campaign, tasks, local_user(), settings.skills)
+    submission = submission or stored_submission(stored, campaign, {})
     watcher.note("Starting the embedded model again, as the judge.")
     async with embedded_model(watcher.note) as judge:
         submission = replace(submission, campaign=submission.campaign.model_copy(update={"judge": judge}))

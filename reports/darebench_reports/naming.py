@@ -27,23 +27,19 @@ def named_pairs(evidence: Evidence, a: str, b: str) -> list[tuple[Results, Resul
     ]
 
 
-def _aliases(evidence: Evidence, campaign: str) -> set[str]:
-    return set(evidence.store.folders(f"{campaign}/"))
-
-
 def _named(evidence: Evidence, name: str) -> list[Results]:
     campaign, slash, alias = name.partition("/")
     if not slash:
         campaigns = evidence.campaigns()
         if name in campaigns:
             return load_results([evidence.open(name)])
-        homes = [each for each in campaigns if name in _aliases(evidence, each)]
+        aliases = {each: set(evidence.store.folders(f"{each}/")) for each in campaigns}
+        homes = [each for each in campaigns if name in aliases[each]]
         if len(homes) > 1:
             remedy = f"Write one of: {listed(f'{home}/{name}' for home in homes)}."
             raise BadInput(f"{len(homes)} campaigns have a model {name!r}", remedy=remedy)
         if not homes and campaigns:
-            known = {*campaigns, *(alias for each in campaigns for alias in _aliases(evidence, each))}
-            near = get_close_matches(name, known, n=1)
+            near = get_close_matches(name, set(campaigns).union(*aliases.values()), n=1)
             remedy = f"Did you mean {near[0]!r}?" if near else f"The campaigns are {listed(campaigns, 20)}."
             raise NotFound(f"there is no campaign or model {name!r}", remedy=remedy)
         campaign, alias = (homes[0], name) if homes else (name, "")

@@ -31,3 +31,11 @@ def a_number(value: float | None) -> float | None:
     if value != value:
         raise typer.BadParameter("it is not a number")
     return value
+
+
+def warn_if_a_fraction(flag: str, percent: float | None) -> None:
+    """Scores run from 0 to 1, so one is easily given here, where almost any model would pass it."""
+    from darebench._cli.terminal import note
+
+    if percent and percent <= 1:
+        note(f"warning: {flag} is in percent. For {percent:.0%}, write {100 * percent:g}.")

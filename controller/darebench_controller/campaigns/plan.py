@@ -6,7 +6,6 @@ From then on the store alone says what is to be run, so starting and resuming ar
 import secrets
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import cache
 from itertools import chain
 
 from darebench_controller.campaigns.submission import Submission
@@ -85,13 +84,14 @@ def settings_of(submission: Submission, stored: CampaignEvidence | None) -> Sett
 
 def refuse_mixing(settings: Settings, stored: CampaignEvidence, *, regrading: bool) -> None:
     """Only runs that have a result bind the campaign, so a set-up that never worked can be corrected."""
-    before = cache(stored.settings)
-    plans = [before(plan.record.number) for plan in stored.plans]
-    touched = (alias for alias in stored.aliases if any(_differ(was, settings, alias) for was in plans))
+    before = {plan.record.number: stored.settings(plan.record.number) for plan in stored.plans}
+    touched = (
+        alias for alias in stored.aliases if any(_differ(was, settings, alias) for was in before.values())
+    )
     for run in chain.from_iterable(map(stored.runs, touched)):
         if run.end is None or run.start is None:
             continue
-        alias, task, was = run.model.alias, run.task.id, before(run.start.record.plan)
+        alias, task, was = run.model.alias, run.task.id, before[run.start.record.plan]
         # A run whose model or task has left the file still stands beside the new ones in every report.
         now = settings.model_copy(
             update={
@@ -105,7 +105,7 @@ def refuse_mixing(settings: Settings, stored: CampaignEvidence, *, regrading: bo
             remedy = "Undo the change, or give the campaign (or the changed model or task) a new name."
             raise BadInput(f"has changed since {stored.name} was run", field=_few(changed), remedy=remedy)
         if not regrading and task in settings.tasks and run.score and run.score.record.value is not None:
-            _refuse_rescoring(stored.name, task, before(run.score.record.plan), settings)
+            _refuse_rescoring(stored.name, task, before[run.score.record.plan], settings)
 
 
 def _differ(was: Settings, now: Settings, alias: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from darebench._cli.options import Json, Server, Store, Trust
-from darebench._cli.report_options import a_number
+from darebench._cli.report_options import a_number, warn_if_a_fraction
 
 
 def register(app: typer.Typer) -> None:
@@ -34,14 +34,13 @@ def compare(
     from dataclasses import asdict
 
     from darebench._cli.matrix import print_notes, print_sheet
-    from darebench._cli.terminal import note, print_json, say
+    from darebench._cli.terminal import print_json, say
     from darebench._client import connect
     from darebench_reports import comparison
     from darebench_reports.naming import named_pairs
     from darebench_reports.verdict_sheets import comparison_sheet, comparison_summary
 
-    if fail_below and fail_below <= 1:  # scores are from 0 to 1, and such a gate would never fail
-        note(f"warning: --fail-below is in percent. For {fail_below:.0%}, write {100 * fail_below:g}.")
+    warn_if_a_fraction("--fail-below", fail_below)
     found = comparison.compare(named_pairs(connect(store, trust, server).evidence, a, b))
     gate = comparison.Gate(fail_below, max_regression)
     failures = [failure for each in found for failure in gate.failures(each)]

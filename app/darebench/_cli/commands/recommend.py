@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from darebench._cli.options import Json, Server, Store, Trust
-from darebench._cli.report_options import Hardware, Names, Prices, a_number
+from darebench._cli.report_options import Hardware, Names, Prices, a_number, warn_if_a_fraction
 
 if TYPE_CHECKING:
     from darebench_reports.recommending.recommendation import Recommendation
@@ -51,14 +51,13 @@ def recommend(
     """Recommend a model, and a routing, for your mix of work. Exits 1 if nothing qualifies."""
     from dataclasses import asdict
 
-    from darebench._cli.terminal import note, print_json
+    from darebench._cli.terminal import print_json
     from darebench._client import connect
     from darebench_reports.assemble import build_report
     from darebench_reports.recommending import recommendation
     from darebench_reports.recommending.needs import Limits, parse_mix
 
-    if min_accuracy and min_accuracy <= 1:
-        note(f"warning: --min-accuracy is in percent. For {min_accuracy:.0%}, write {100 * min_accuracy:g}.")
+    warn_if_a_fraction("--min-accuracy", min_accuracy)
     shares = None if mix is None else parse_mix(mix)
     report = build_report(connect(store, trust, server).evidence, names, prices=prices, hardware=hardware)
     found = recommendation.recommend(
