@@ -2,6 +2,10 @@
 
 import asyncio
 import secrets
+import signal
+import subprocess
+import sys
+import textwrap
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -70,7 +74,7 @@ async def test_a_sandbox_is_labelled_records_its_image_and_has_nothing_mounted(c
     assert (interfaces.stdout, sockets.stdout, namespaces.stdout) == ("lo\n", "", "-1\n")
     image = inspect(IMAGE)
     assert sandbox.info.image in {image["Id"], *(each.partition("@")[2] for each in image["RepoDigests"])}
-    assert containers_of(run_id) == []
+    assert containers_of(run_id) == {}
 
 
 async def test_a_program_in_the_workspace_runs_and_the_sandbox_knows_its_own_name(containers):
@@ -140,7 +144,7 @@ async def test_a_container_paused_from_outside_is_no_fault_of_the_agents_and_is_
         await asyncio.to_thread(lambda: docker("pause", *containers_of(run_id)))
         with pytest.raises(SandboxLost) as lost:
             await running
-    assert (lost.value.reason, containers_of(run_id)) == ("sandbox_failed", [])
+    assert (lost.value.reason, containers_of(run_id)) == ("sandbox_failed", {})
 
 
 async def test_a_container_expires_while_its_controller_hangs(containers, run_id):
@@ -157,7 +161,40 @@ async def test_a_start_that_is_cancelled_leaves_no_container(containers, run_id,
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(seconds), containers.open(run_id):
             await asyncio.Event().wait()
-    assert containers_of(run_id) == []
+    assert containers_of(run_id) == {}
+
+
+@pytest.mark.parametrize(
+    ("last_call", "left"), [("create", ["created"]), ("attach", ["created"]), ("start", [])]
+)
+async def test_a_controller_killed_in_a_launch_leaves_only_what_the_next_sweeps(run_id, last_call, left):
+    """A container that has never run cannot end by itself."""
+    source = f"""
+        import asyncio, os, signal
+        from darebench_controller.sandbox.backends import open_sandboxes
+        from darebench_controller.sandbox.docker.engine import Engine
+
+        def fatal(*arguments, real=Engine.{last_call}):
+            real(*arguments)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        async def main():
+            async with open_sandboxes("docker", print) as sandboxes, sandboxes.open({run_id!r}):
+                pass
+
+        Engine.{last_call} = fatal
+        asyncio.run(main())
+    """
+
+    class OfThisRun(Engine):
+        def idle(self):
+            ours = containers_of(run_id)
+            return [each for each in super().idle() if each.id in ours]
+
+    assert subprocess.run([sys.executable, "-c", textwrap.dedent(source)]).returncode == -signal.SIGKILL
+    until(lambda: list(containers_of(run_id).values()) == left)
+    await sweep(OfThisRun(None), 0)
+    assert containers_of(run_id) == {}
 
 
 async def test_the_sweep_removes_what_a_dead_controller_left_and_spares_the_rest(containers, run_id):

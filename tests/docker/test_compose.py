@@ -109,13 +109,14 @@ def test_smoke_outlasts_a_killed_controller_and_is_audited_and_verified(stack, r
         submitter.kill()
         submitter.communicate()
     run_ids = [run.id for run in runs()]
-    until(lambda: any(run.open_starts and containers_of(run.id) for run in runs()))
+    until(lambda: any(run.open_starts and "running" in containers_of(run.id).values() for run in runs()))
     stack("kill", "controller")
     killed = datetime.now(UTC)
-    until(lambda: not containers_of(*run_ids))
-
-    stack("start", "controller")
-    stack.wait()
+    try:  # one that was made and not yet started waits for the next controller's sweep
+        until(lambda: set(containers_of(*run_ids).values()) <= {"created"})
+    finally:
+        stack("start", "controller")
+        stack.wait()
     until(all_audited, 780)
     rows = remote.json("runs", "pilot")
     assert [(row["status"], row["raw_score"], row["audit"]["state"]) for row in rows] == [
@@ -127,7 +128,7 @@ def test_smoke_outlasts_a_killed_controller_and_is_audited_and_verified(stack, r
             "completed",
         ]
     assert {run.end.record.at > killed for run in runs()} == {False, True}
-    assert containers_of(*run_ids) == []
+    until(lambda: not containers_of(*run_ids))
     shown = remote("show", rows[0]["run_id"], "--json").stdout
     assert inspect(image_name(SANDBOX))["Id"] in shown
     until(verifies, 120)  # the audit's seal follows its last verdict

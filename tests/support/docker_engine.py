@@ -18,9 +18,10 @@ def inspect(name):
 
 
 def containers_of(*run_ids):
-    """Running or not."""
-    listing = docker("ps", "--all", "--no-trunc", "--format", f'{{{{.ID}}}} {{{{.Label "{SANDBOX_LABEL}"}}}}')
-    return [line.split()[0] for line in listing.splitlines() if line.split()[-1] in run_ids]
+    """The state of each, such as "created" or "running", by its id."""
+    columns = f'{{{{.ID}}}} {{{{.State}}}} {{{{.Label "{SANDBOX_LABEL}"}}}}'
+    rows = [line.split() for line in docker("ps", "--all", "--no-trunc", "--format", columns).splitlines()]
+    return {container: state for container, state, *label in rows if set(label) & set(run_ids)}
 
 
 def until(condition, seconds=240):
