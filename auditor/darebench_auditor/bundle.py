@@ -66,7 +66,8 @@ class BundleStore(Store):
     def __init__(self, archive: zipfile.ZipFile, path: Path) -> None:
         self._archive = archive
         self._path = path
-        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        # Not `is_dir`, which raises on an empty name in Python 3.11.
+        entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
         self._entries = {entry.filename: entry for entry in entries}
         sizes = [entry.file_size for entry in entries]
         if max(sizes, default=0) > MAX_OBJECT_BYTES or sum(sizes) > MAX_EXPANSION * path.stat().st_size:

@@ -210,6 +210,14 @@ def test_a_bundle_that_expands_hugely_is_refused(tmp_path):
         pass
 
 
+def test_a_bundle_whose_entry_has_lost_its_name_is_refused(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "b.zip", "w") as archive:
+        archive.writestr("bundle.json", "{}")
+    path.write_bytes(path.read_bytes().replace(b"bundle.json", b"\0undle.json"))
+    with pytest.raises(BadInput, match="is not a bundle"), open_bundle(path):
+        pass
+
+
 def test_a_damaged_bundle_gives_a_named_error_or_the_true_scores(bench, tmp_path):
     made = begun(bench)
     for run in made.runs():
