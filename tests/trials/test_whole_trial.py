@@ -6,7 +6,14 @@ import zipfile
 
 import zstandard
 
+from darebench_core.evidence.envelope import Envelope
 from tests.support.command_fixtures import PROGRAM
+
+
+def decoded(envelope, name):
+    """Base64 is not searched as it stands, since a signature's can spell a short word by chance."""
+    parts = Envelope.parse(envelope, name)  # which refuses any byte besides these three
+    return [parts.payload, parts.key_id.encode(), parts.signature]
 
 
 def everything_in(bundle):
@@ -15,13 +22,12 @@ def everything_in(bundle):
     with zipfile.ZipFile(bundle) as archive:
         for name in archive.namelist():
             data = archive.read(name)
-            found += [name.encode(), data]
+            found.append(name.encode())
             if name.endswith(".pack"):
-                found.append(
-                    zstandard.ZstdDecompressor().decompressobj(read_across_frames=True).decompress(data)
-                )
-            elif "/" in name:
-                found.append(base64.b64decode(json.loads(data)["payload"]))
+                envelope, newline, body = data[8:].partition(b"\n")  # after the head of its frame
+                found += [*decoded(envelope + newline, name), body, zstandard.decompress(body)]
+            else:
+                found += decoded(data, name) if "/" in name else [data]
     return b"\n".join(found).lower()
 
 
