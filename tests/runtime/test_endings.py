@@ -112,14 +112,18 @@ async def test_start_up_queueing_and_back_off_are_not_charged(make_endpoint):
 
     async def slow_start(port):
         await asyncio.sleep(0.3)
+        began = time.monotonic()
         await tool_loop(port)
+        worked.append(time.monotonic() - began)
 
+    worked = []
     done = await attempt(endpoint.spec(), slow_start, admit=lambda: asyncio.sleep(0.3))
 
     timings, (step,) = done.timings, build_trace(done.log).steps
     assert timings.startup >= 0.29 and timings.queued >= 0.29 and timings.backoff >= 1
     assert step.at >= 0.59
-    assert timings.agent == pytest.approx(step.seconds - timings.backoff, abs=0.25)
+    # Both bounds move with the machine's speed. The 0.01 is for rounding.
+    assert step.seconds - 0.01 <= timings.agent + timings.backoff <= worked[0] - timings.queued + 0.01
     assert [fault.kind for fault in done.log[-1].retries] == ["rate_limit"]
 
 

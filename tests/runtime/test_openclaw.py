@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from darebench_controller.attempt import run_attempt
+from darebench_controller.attempt import AttemptRun, run_attempt
 from darebench_controller.divergence import compare
 from darebench_controller.reexecution import reexecute
 from darebench_core.exchanges import ModelExchange, log_usage
@@ -21,6 +21,7 @@ from darebench_core.trace import build_trace
 from darebench_core.usage import Usage
 from darebench_core.workspace import File
 from tests.support.endpoint import Say, Status, call
+from tests.support.shell_agent import eventually, host_processes, unique_seconds
 from tests.support.tiny_agent import attempt_spec, make_task
 
 pytestmark = pytest.mark.openclaw
@@ -89,7 +90,7 @@ async def test_turns_and_conversations_give_a_whole_trace_and_a_clean_workspace(
     assert set(requests[0].tool_names) - {"apply_patch"} == set(task.tools)
     assert requests[0].body["reasoning_effort"] == "high"
     for before, after in itertools.pairwise(requests[:4]):
-        assert after.messages[: len(before.messages)] == before.messages
+        assert _without_date(after.messages[: len(before.messages)]) == _without_date(before.messages)
     assert ([file.path for file in done.workspace.files], done.workspace.folders) == (
         ["red.png", "word.txt"],
         (),
@@ -119,12 +120,16 @@ async def test_a_held_attempt_sends_a_cold_ones_requests_and_keeps_its_prefix(sa
     assert len(cold.requests) == 2
     assert [_without_clock(r.body) for r in held.requests] == [_without_clock(r.body) for r in cold.requests]
     # A prefix cache needs the tools and the system prompt to the byte. Only midnight may change them.
-    prefixes = {json.dumps([r.body["tools"], r.messages[0]]) for r in cold.requests + held.requests}
-    assert len({re.sub(r"Current date: [\d-]{10}", "", prefix) for prefix in prefixes}) == 1
+    assert len({_without_date([r.body["tools"], r.messages[0]]) for r in cold.requests + held.requests}) == 1
+
+
+def _without_date(value):
+    """The system prompt gives the day on which its turn began."""
+    return re.sub(r"Current date: [\d-]{10}", "", json.dumps(value))
 
 
 def _without_clock(body):
-    return re.sub(r"Current date: [\d-]{10}|\[\w{3} [\d-]{10} \d\d:\d\d UTC\]", "", json.dumps(body))
+    return re.sub(r"\[\w{3} [\d-]{10} \d\d:\d\d UTC\]", "", _without_date(body))
 
 
 async def test_a_run_that_compacts_gives_a_whole_trace(sandboxes, make_endpoint):
@@ -197,22 +202,25 @@ async def test_nothing_secret_is_readable_from_inside(sandboxes, make_endpoint, 
 
 async def test_at_the_deadline_everything_stops_and_what_was_left_is_collected(sandboxes, make_endpoint):
     """Elsewhere, an agent worked 414 s past its deadline, during grading."""
-    loop = "trap '' TERM; while :; do echo tick >> ticks; sleep 0.1; done"
-    endpoint = make_endpoint([call("exec", command=f'setsid bash -c "{loop}" deadline-marker & {loop}')])
+    seconds = unique_seconds()
+    loop = f"trap '' TERM; while :; do echo tick >> ticks; sleep {seconds}; done"
+    endpoint = make_endpoint([call("exec", command=f'(set -m; bash -c "{loop}" &); {loop}')])
 
-    done = await attempt(sandboxes, endpoint.spec(), timeout_seconds=6)
+    async with attempt_spec(endpoint.spec()) as spec, asyncio.TaskGroup() as group:
+        run = AttemptRun(spec, sandboxes)
+        running, clock = group.create_task(run.finish()), run.record.clock
+        # On a busy machine a command takes seconds to start, so the time is used up once both loops run.
+        await eventually(lambda: len(host_processes(f"sleep\0{seconds}")) == 2)
+        assert clock.running
+        clock.stop()
+        clock._elapsed += spec.timeout_seconds
+        clock.start()
+    done = running.result()
 
     assert (done.reason, len(endpoint.requests)) == ("deadline", 1)
     assert done.workspace.read("ticks").startswith(b"tick\n")
     assert calls_of(done)[0].result is None
-    assert not [path for path in Path("/proc").glob("[0-9]*/cmdline") if b"deadline-marker" in _read(path)]
-
-
-def _read(path):
-    try:
-        return path.read_bytes()
-    except OSError:
-        return b""
+    assert host_processes(seconds) == []
 
 
 async def test_web_skills_and_mcp_tools_work_and_are_executed_again(

@@ -3,6 +3,7 @@ import itertools
 
 import pytest
 
+from darebench_controller import reexecution
 from darebench_controller.attempt import run_attempt
 from darebench_controller.divergence import compare
 from darebench_controller.reexecution import reexecute, reexecute_run
@@ -41,6 +42,8 @@ async def test_a_run_is_reproduced_with_its_ending_and_no_model_call(make_endpoi
 
 async def test_a_deadline_that_struck_in_a_tool_strikes_there_again(make_endpoint, monkeypatch):
     monkeypatch.setattr(Port, "use_tool", lambda *_: asyncio.Event().wait())
+    # A stall makes the recorded second longer, and the replay's own deadline must still come after it.
+    monkeypatch.setattr(reexecution, "_TIME_FACTOR", 120)
     async with attempt_spec(make_endpoint([WRITE]).spec(), timeout_seconds=1) as spec:
         recorded = await run_attempt(spec, TinySandboxes())
 
