@@ -26,7 +26,8 @@ async def supervisor_of(sandbox):
     """Its id on the host, and the task of a command that is running under it."""
     seconds = unique_seconds()
     running = await under_way(sandbox, f"curl -s localhost:8000/ready; exec sleep {seconds}")
-    await eventually(lambda: len(host_processes(seconds)) == 1)
+    # Not bash, which has no command line for a moment as it becomes sleep.
+    await eventually(lambda: host_processes(f"sleep\0{seconds}"))
     return parent_of(host_processes(seconds)[0]), running
 
 
@@ -95,7 +96,9 @@ async def test_a_sandbox_ends_itself_when_the_controller_hangs(sandboxes, monkey
         async def main():
             async with open_sandboxes("bubblewrap", print) as sandboxes:
                 async with dataclasses.replace(sandboxes, beat_seconds=0.1).open("x") as sandbox:
-                    await sandbox.run(Command(("bash", "-c", "sleep $0 &", os.environ["SECONDS_TO_SLEEP"])))
+                    # A subshell can be seen from its fork on. A program cannot while it is being executed.
+                    job = "(sleep $0; true) &"
+                    await sandbox.run(Command(("bash", "-c", job, os.environ["SECONDS_TO_SLEEP"])))
                     input("hanging\\n")
                     try:
                         await sandbox.collect()
