@@ -7,7 +7,6 @@ import pytest
 from darebench_core.errors import BadInput, DareError
 from darebench_core.store.locations import open_store
 from darebench_core.store.protocol import StoreUnavailable
-from tests.support.store_fixtures import free_port
 
 
 def keys(store, prefix):
@@ -67,8 +66,8 @@ def test_wrong_credentials_are_named_and_not_shown(s3_location, monkeypatch):
     assert "not-the-secret" not in str(raised.value)
 
 
-def test_a_server_that_is_away_is_unavailable_and_not_empty(s3_location, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+def test_a_server_that_is_away_is_unavailable_and_not_empty(s3_location, monkeypatch, dead_base_url):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", dead_base_url.removesuffix("/v1"))
     with pytest.raises(StoreUnavailable):
         keys(open_store(s3_location), "")
 
