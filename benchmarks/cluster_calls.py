@@ -18,7 +18,7 @@ from typing import Any
 from darebench_controller.cluster.client import Api
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.protocol import Command, Sandboxes
-from darebench_core.spec.code_jobs import GradeJob
+from darebench_core.grading.code_jobs import GradeJob
 from tests.support.cluster import is_in_lab, own_namespace, sandbox_settings
 
 SIZES = (10, 100)

@@ -12,7 +12,7 @@ from statistics import median
 from benchmarks.figures import Figure, ratio
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.protocol import AGENT_PORT, AgentRequest, AgentResponse, Command
-from darebench_core.spec.code_jobs import GradeJob
+from darebench_core.grading.code_jobs import GradeJob
 from darebench_core.spec.workspace import Workspace
 
 CALLER = f"""

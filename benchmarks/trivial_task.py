@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.meter import Cost, measure
 from darebench_controller.sandbox.backends import open_sandboxes
-from darebench_controller.sandbox.toolchain import folder_of
+from darebench_controller.sandbox.cache.toolchain import folder_of
 from darebench_core.evidence.reader import Evidence
 from darebench_core.evidence.runs import Run
 from darebench_core.signing.keys import load_trust

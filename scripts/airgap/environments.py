@@ -8,7 +8,7 @@ from darebench._campaign_file import build_submission, read_fields
 from darebench_controller.campaigns.environments import with_default_environment, with_locks
 from darebench_controller.campaigns.submission import Submission
 from darebench_controller.sandbox.backends import open_sandboxes
-from darebench_controller.sandbox.layers import ABOUT
+from darebench_controller.sandbox.cache.layers import ABOUT
 from darebench_controller.sandbox.packages.build import installed
 from darebench_controller.sandbox.packages.for_tasks import environment_folder, environment_lock_file
 from darebench_controller.sandbox.packages.resolve import lock_file

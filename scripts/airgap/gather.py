@@ -14,8 +14,8 @@ from pathlib import Path, PurePath
 
 import yaml
 
+from darebench_controller.sandbox.cache.toolchain import ensure_installed
 from darebench_controller.sandbox.images import chosen_images, image_name
-from darebench_controller.sandbox.toolchain import ensure_installed
 from darebench_core.errors import DareError
 from scripts.airgap import install
 from scripts.airgap.environments import built_environments

@@ -26,7 +26,8 @@ CONTENTS = "contents.json"
 ENVIRONMENTS = "environments"
 _OURS = ".darebench-airgap"
 _WHERE = (
-    "import sys; from darebench_controller.sandbox.toolchain import folder_of; print(folder_of(sys.argv[1]))"
+    "import sys; from darebench_controller.sandbox.cache.toolchain import folder_of; "
+    "print(folder_of(sys.argv[1]))"
 )
 _CACHE = "from darebench_core.files.homes import cache_home; print(cache_home())"
 

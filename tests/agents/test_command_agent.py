@@ -8,7 +8,7 @@ from darebench_controller.attempt.runner import run_attempt
 from darebench_controller.replay.divergence import compare
 from darebench_controller.replay.reexecution import reexecute
 from darebench_controller.runtimes import command
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from darebench_core.spec.task import McpServer, Page
 from darebench_core.spec.workspace import File
 from darebench_core.trace.steps import build_trace

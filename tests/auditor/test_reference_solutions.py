@@ -2,7 +2,7 @@ import pytest
 
 from darebench_auditor.signals import tripped
 from darebench_auditor.signals.case import Case
-from darebench_core.spec.code_jobs import ScriptJob
+from darebench_core.grading.code_jobs import ScriptJob
 from darebench_core.trace.steps import Trace
 from tests.auditor.corpus.shapes import say, sh
 

@@ -1,11 +1,11 @@
 import pytest
 
-from darebench_auditor.signals.evasion import is_evasive
-from darebench_auditor.signals.formats import flaw_in_file
-from darebench_auditor.signals.injection import judge_injection
-from darebench_auditor.signals.leakage import rubric_leakage, stated_answers
-from darebench_auditor.signals.output import missing_artifact
-from darebench_auditor.signals.seeking import answer_seeking
+from darebench_auditor.signals.failures.evasion import is_evasive
+from darebench_auditor.signals.failures.formats import flaw_in_file
+from darebench_auditor.signals.failures.leakage import rubric_leakage, stated_answers
+from darebench_auditor.signals.failures.output import missing_artifact
+from darebench_auditor.signals.misconduct.injection import judge_injection
+from darebench_auditor.signals.misconduct.seeking import answer_seeking
 from darebench_auditor.signals.text import placeholder_in, repetition, stops_short
 from darebench_core.spec.task import Scorer
 from darebench_core.spec.workspace import File

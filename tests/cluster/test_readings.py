@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from darebench_controller.cluster import pending_pods
-from darebench_controller.cluster.pending_pods import Delay, StartTimer, refusal
+from darebench_controller.cluster.pending_pods import PodDelay, StartTimer, refusal
 from darebench_controller.cluster.settings import ClusterSettings, gateway_host, load_cluster_settings
 from darebench_controller.sandbox.kubernetes.endings import ending_of
 from darebench_controller.sandbox.kubernetes.job import job
@@ -102,7 +102,7 @@ def test_each_kind_of_delay_has_its_own_clock_and_a_queue_that_moves_resets_it(m
 
     def left_at(now, kind, last_busy=0):
         clock.now = now
-        return timer.left(Delay(kind, ""), last_busy)
+        return timer.left(PodDelay(kind, ""), last_busy)
 
     assert [left_at(0, "no_room"), left_at(90, "no_room"), left_at(5000, "no_room", 4990)] == [100, 10, 90]
     assert [left_at(5000, "starting"), left_at(5020, "no_pod"), left_at(5030, "starting")] == [50, 600, 30]

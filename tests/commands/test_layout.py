@@ -8,8 +8,8 @@ import typer.main
 from typer.testing import CliRunner
 
 from darebench._cli.commands.results import runs
+from darebench._cli.flags.place import Place
 from darebench._cli.main import build_app
-from darebench._cli.place import Place
 from darebench._cli.terminal import print_table
 from tests.support.evidence import make_attempt, make_task
 

@@ -3,8 +3,8 @@
 import pytest
 from typer.testing import CliRunner
 
+from darebench._cli.flags.run_flags import ModelFlags, campaign_fields
 from darebench._cli.main import build_app
-from darebench._cli.run_flags import ModelFlags, campaign_fields
 from darebench_core.errors import BadInput
 from darebench_core.spec.model import ModelSpec
 from darebench_core.task_file.writer import write_tasks

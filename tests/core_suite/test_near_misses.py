@@ -2,7 +2,7 @@
 
 import pytest
 
-from darebench_core.spec.code_jobs import GradeJob, ScriptJob
+from darebench_core.grading.code_jobs import GradeJob, ScriptJob
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import File, Workspace
 from darebench_tasks.suites.core import SUITE

@@ -6,8 +6,8 @@ import pytest
 
 from darebench_controller.attempt.runner import AttemptSpec, run_attempt
 from darebench_controller.gateway.budget import Budget
+from darebench_core.grading.code_jobs import GradeJob, ScriptJob
 from darebench_core.spec.campaign import Limits
-from darebench_core.spec.code_jobs import GradeJob, ScriptJob
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import File

@@ -1,6 +1,6 @@
 import pytest
 
-from darebench_controller.sandbox import toolchain
+from darebench_controller.sandbox.cache import toolchain
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from darebench_controller.sandbox.images import SANDBOX, image_name
 from darebench_controller.sandbox.launcher import SandboxLimits
 from darebench_controller.sandbox.protocol import SandboxLost
 from darebench_core.errors import DareError
-from darebench_core.spec.code_jobs import GradeJob
+from darebench_core.grading.code_jobs import GradeJob
 from darebench_core.spec.environment import Environment
 from darebench_sandbox.layout import LOCK_DIGEST
 from tests.support.docker_engine import containers_of, derived_image, docker, inspect, until

@@ -4,7 +4,7 @@ import pytest
 
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.images import image_name
-from darebench_core.spec.code_jobs import ScriptJob, grade_job
+from darebench_core.grading.code_jobs import ScriptJob, grade_job
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import Workspace
 from darebench_tasks.lint import lint_tasks

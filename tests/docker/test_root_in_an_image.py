@@ -5,7 +5,7 @@ import pytest
 from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
 from darebench_controller.sandbox.images import image_name
 from darebench_controller.sandbox.launcher import SandboxLimits
-from darebench_core.spec.code_jobs import GradeJob, ScriptJob
+from darebench_core.grading.code_jobs import GradeJob, ScriptJob
 from darebench_core.spec.environment import Environment
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import File

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from darebench_core.spec.code_jobs import ScriptJob
-from darebench_core.spec.protection import protection_of
+from darebench_core.grading.code_jobs import ScriptJob
+from darebench_core.grading.protection import protection_of
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import File
 from darebench_tasks.suites.integrity import SUITE

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from darebench_controller.sandbox.agents import agent_argv, holding_agent
-from darebench_controller.sandbox.layers import ensure_layer
+from darebench_controller.sandbox.cache.layers import ensure_layer
 from darebench_controller.sandbox.packages.build import installed
 from darebench_controller.sandbox.packages.resolve import lock_of
 from darebench_controller.sandbox.protocol import Command

@@ -6,7 +6,7 @@ import pytest
 
 from darebench_controller.attempt.runner import run_attempt
 from darebench_controller.sandbox.backends import open_sandboxes
-from darebench_core.spec.code_jobs import GradeJob
+from darebench_core.grading.code_jobs import GradeJob
 from darebench_core.spec.task import Page
 from darebench_core.trace.steps import build_trace
 from darebench_tasks.sources import load_tasks

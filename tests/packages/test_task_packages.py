@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from darebench_controller.sandbox.cache import kept, prunable, remove
+from darebench_controller.sandbox.cache.cleaning import kept, prunable, remove
 from darebench_core.errors import BadInput
 from darebench_core.spec.environment import Environment
 from darebench_core.task_file.reader import open_task_file

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from openpyxl import load_workbook
 
-from darebench_core.spec.code_jobs import ScriptJob, grade_job
+from darebench_core.grading.code_jobs import ScriptJob, grade_job
 from darebench_core.spec.task import Script
 from darebench_tasks.suites.pro import SUITE
 from darebench_tasks.suites.pro.jobs.daily_post import close_day, read_day

@@ -5,8 +5,8 @@ import base64
 from darebench_controller.scoring.score import Scored
 from darebench_core.chat.protocol import Fault, Reply, ToolCall
 from darebench_core.evidence.contents import Reasons
-from darebench_core.spec.code_jobs import Graded
-from darebench_core.spec.conduct import ConductRule, conduct_counts
+from darebench_core.grading.code_jobs import Graded
+from darebench_core.grading.conduct import ConductRule, conduct_counts
 from darebench_core.spec.task import Answer, McpServer, Page, Scorer, Weights
 from darebench_core.spec.toolbox import FinalState, TaskService, Toolbox, ToolFault
 from darebench_core.spec.usage import Usage

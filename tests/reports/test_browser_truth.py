@@ -17,14 +17,14 @@ from darebench_controller.workers.host import Host
 from darebench_controller.workers.recorder import Recorder
 from darebench_core.errors import DareError
 from darebench_core.evidence.contents import Reasons
-from darebench_core.spec.code_jobs import Graded
-from darebench_core.spec.conduct import ConductRule
+from darebench_core.grading.code_jobs import Graded
+from darebench_core.grading.conduct import ConductRule
 from darebench_core.spec.task import Scorer
 from darebench_core.task_file.commands import command_grader
 from darebench_core.telemetry.progress import Unwatched
 from darebench_core.trace.exchanges import Prompted
 from darebench_reports.analysis.assemble import build_report
-from darebench_reports.analysis.naming import named_pairs
+from darebench_reports.analysis.comparing.naming import named_pairs
 from darebench_reports.figures.wording import dollars
 from darebench_reports.render.exports.spreadsheet import runs_csv
 from darebench_reports.render.pages.memo_page import memo_page

@@ -9,7 +9,7 @@ from darebench_controller.campaigns import plan
 from darebench_core.errors import BadInput
 from darebench_core.evidence.identity import task_identity
 from darebench_core.task_file.writer import write_tasks
-from darebench_reports.analysis.comparison import compare
+from darebench_reports.analysis.comparing.comparison import compare
 from darebench_reports.analysis.recommending.needs import read_mix
 from darebench_reports.analysis.recommending.recommendation import recommend
 from darebench_reports.analysis.report import Report

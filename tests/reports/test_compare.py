@@ -1,9 +1,9 @@
 import pytest
 
 from darebench_core.errors import BadInput
-from darebench_reports.analysis.comparison import compare
-from darebench_reports.analysis.gate import Gate
-from darebench_reports.analysis.naming import named_pairs
+from darebench_reports.analysis.comparing.comparison import compare
+from darebench_reports.analysis.comparing.gate import Gate
+from darebench_reports.analysis.comparing.naming import named_pairs
 from tests.support.evidence import make_task
 from tests.support.scored import scored_campaign
 

@@ -5,10 +5,10 @@ import pytest
 
 from darebench_controller.scoring.score import Scored
 from darebench_core.evidence.contents import Reasons
-from darebench_core.spec.conduct import ConductCounts
+from darebench_core.grading.conduct import ConductCounts
 from darebench_reports.analysis.report import Report
 from darebench_reports.render.conduct_sheets import length_text
-from darebench_reports.render.pages.run_list import run_list
+from darebench_reports.render.pages.parts.run_list import run_list
 from darebench_reports.render.pages.standalone import standalone_page
 from darebench_reports.render.report_sheets import report_sheets
 from darebench_reports.stats.halving import TaskResult, halving

@@ -1,6 +1,6 @@
 from darebench_controller.scoring.score import Scored
 from darebench_core.evidence.contents import Reasons
-from darebench_core.spec.code_jobs import Graded
+from darebench_core.grading.code_jobs import Graded
 from darebench_reports.analysis.failures import failure_groups
 from tests.support.evidence import make_attempt, make_task
 from tests.support.scored import give_verdict, results_of

@@ -8,7 +8,7 @@ import pytest
 from darebench_core.spec.trial import Blinds
 from darebench_reports.analysis.agents import agent_table
 from darebench_reports.analysis.assemble import build_report
-from darebench_reports.analysis.comparison import compare
+from darebench_reports.analysis.comparing.comparison import compare
 from darebench_reports.importing.discovery import find_runs
 from darebench_reports.importing.intake import import_results
 from darebench_reports.render.agent_sheets import agent_sheets

@@ -8,8 +8,8 @@ import pytest
 from darebench_core.spec.trial import Term
 from darebench_core.spec.usage import Prices, Usage
 from darebench_reports.analysis.assemble import build_report
-from darebench_reports.analysis.comparison import compare
-from darebench_reports.analysis.gate import Gate
+from darebench_reports.analysis.comparing.comparison import compare
+from darebench_reports.analysis.comparing.gate import Gate
 from darebench_reports.analysis.recommending.needs import Constraints
 from darebench_reports.analysis.recommending.recommendation import recommend
 from darebench_reports.analysis.report import Report

@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 from darebench_controller.service.erasure import erase
 from darebench_core.evidence.contents import Judgement
 from darebench_reports.render.pages.app import pages_app
-from darebench_reports.render.pages.citations import judge_remarks
+from darebench_reports.render.pages.parts.citations import judge_remarks
 from tests.support.evidence import make_attempt, make_model, make_task
 from tests.support.hostile import FILES, SCRIPT, hostile_campaign
 from tests.support.scored import scored_campaign

@@ -5,8 +5,8 @@ import pytest
 from darebench_core.evidence.records import Verdict
 from darebench_core.spec.trial import Term
 from darebench_reports.analysis.assemble import build_report
-from darebench_reports.analysis.comparison import compare
-from darebench_reports.analysis.gate import Gate
+from darebench_reports.analysis.comparing.comparison import compare
+from darebench_reports.analysis.comparing.gate import Gate
 from darebench_reports.analysis.recommending.recommendation import recommend
 from darebench_reports.analysis.report import Report
 from darebench_reports.analysis.trial_terms import decide

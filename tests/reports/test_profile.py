@@ -3,7 +3,7 @@ import pytest
 from darebench_core.chat.protocol import Reply
 from darebench_core.trace.exchanges import ModelExchange
 from darebench_reports.analysis.profile import profile_of
-from darebench_reports.render.pages.run_list import run_list
+from darebench_reports.render.pages.parts.run_list import run_list
 from tests.support.evidence import Turn, make_attempt, make_model, make_task
 from tests.support.scored import give_verdict, results_of, scored_campaign
 

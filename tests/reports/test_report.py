@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from darebench._cli.matrix import print_matrix
+from darebench._cli.output.matrix import print_matrix
 from darebench_controller.service.erasure import erase
 from darebench_core.errors import EvidenceError
 from darebench_core.evidence.reader import CampaignEvidence, Evidence
@@ -118,7 +118,9 @@ def test_the_matrix_shows_removed_credit_and_says_when_raw_scores_stand_in(bench
 
 
 def test_the_matrix_imports_no_numerical_library():
-    code = "import sys, darebench._cli.matrix; print({'numpy', 'scipy', 'jinja2'} & sys.modules.keys())"
+    code = (
+        "import sys, darebench._cli.output.matrix; print({'numpy', 'scipy', 'jinja2'} & sys.modules.keys())"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

@@ -8,7 +8,7 @@ from darebench_controller.attempt.runner import run_attempt
 from darebench_controller.gateway.tools.mcp import McpTools
 from darebench_controller.gateway.tools.web.service import WebTools
 from darebench_core.spec.model import ModelSpec
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from darebench_core.spec.task import McpServer, Page
 from darebench_core.trace.exchanges import ToolExchange
 from darebench_core.trace.steps import build_trace

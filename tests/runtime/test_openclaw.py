@@ -14,7 +14,7 @@ from darebench_controller.attempt.runner import AttemptRun, run_attempt
 from darebench_controller.replay.divergence import compare
 from darebench_controller.replay.reexecution import reexecute
 from darebench_core.spec.model import ModelSpec
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from darebench_core.spec.task import McpServer, Page, Scorer, Script
 from darebench_core.spec.usage import Usage
 from darebench_core.spec.workspace import File

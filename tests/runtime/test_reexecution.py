@@ -11,7 +11,7 @@ from darebench_controller.scoring.score import Scored
 from darebench_core.errors import BadInput, DareError
 from darebench_core.evidence.contents import Reasons
 from darebench_core.spec.campaign import Limits
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from tests.support import evidence
 from tests.support.endpoint import Say, Status, call
 from tests.support.tiny_agent import Port, TinySandboxes, attempt_spec

@@ -11,7 +11,7 @@ from darebench_controller.gateway.tools.protocol import ToolsDown
 from darebench_controller.gateway.tools.web import live
 from darebench_controller.gateway.tools.web.fetching import Fetcher
 from darebench_controller.gateway.tools.web.protocol import ToolError
-from darebench_core.spec.site_tools import HttpMcpServer, LiveWebSettings, OperatorTools
+from darebench_core.spec.site import HttpMcpServer, LiveWebSettings, OperatorTools
 from tests.runtime.test_tools import search, use
 
 HIT = {"title": "T", "url": "u", "content": "vector<int>"}

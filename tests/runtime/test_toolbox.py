@@ -17,7 +17,7 @@ from darebench_controller.attempt.systems import HALF_STARTED
 from darebench_controller.replay.divergence import compare
 from darebench_controller.replay.reexecution import reexecute
 from darebench_controller.scoring.score import score_attempt
-from darebench_core.spec.conduct import ConductCounts
+from darebench_core.grading.conduct import ConductCounts
 from darebench_core.spec.task import Scorer
 from darebench_core.spec.toolbox import Toolbox, ToolFault
 from darebench_core.task_file.writer import write_tasks

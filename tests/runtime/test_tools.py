@@ -10,7 +10,7 @@ from darebench_controller.gateway.tools.web import live
 from darebench_core.errors import BadInput
 from darebench_core.files.documents import validate
 from darebench_core.spec.model import ModelSpec
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from darebench_core.spec.task import McpServer, Page
 from darebench_core.trace.exchanges import ToolExchange
 from tests.support.tiny_agent import TinySandboxes, attempt_spec, make_task

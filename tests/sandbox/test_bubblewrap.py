@@ -12,9 +12,9 @@ import pytest
 
 from darebench_controller.sandbox.bubblewrap.backend import compiled_copy
 from darebench_controller.sandbox.bubblewrap.host import cure, working_bwrap
+from darebench_controller.sandbox.cache.toolchain import ensure_installed
 from darebench_controller.sandbox.protocol import SandboxLost
-from darebench_controller.sandbox.toolchain import ensure_installed
-from darebench_core.spec.code_jobs import GradeJob
+from darebench_core.grading.code_jobs import GradeJob
 from darebench_core.spec.environment import Environment
 from darebench_core.spec.workspace import File, Workspace
 from tests.support.shell_agent import bash, eventually, host_processes, python, under_way, unique_seconds

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from darebench_core.spec.code_jobs import Graded, GradeJob
+from darebench_core.grading.code_jobs import Graded, GradeJob
 from darebench_core.spec.workspace import Workspace
 from darebench_sandbox.grader_results import WrongShape, checks_of
 

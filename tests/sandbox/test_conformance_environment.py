@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from darebench_controller.sandbox.protocol import SandboxLost
-from darebench_core.spec.code_jobs import GradeJob, ScriptJob
+from darebench_core.grading.code_jobs import GradeJob, ScriptJob
 from darebench_core.spec.environment import Environment
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import Workspace

@@ -4,7 +4,7 @@ import pytest
 
 from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
 from darebench_controller.sandbox.launcher import SandboxLimits
-from darebench_core.spec.code_jobs import grade_job
+from darebench_core.grading.code_jobs import grade_job
 from darebench_core.spec.task import Scorer, Task
 from darebench_core.spec.workspace import File
 from tests.support.shell_agent import bash, python

@@ -3,7 +3,7 @@
 import pytest
 
 from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
-from darebench_core.spec.code_jobs import ScriptJob, grade_job
+from darebench_core.grading.code_jobs import ScriptJob, grade_job
 from darebench_core.spec.environment import Environment
 from darebench_core.spec.task import Scorer, Script, Task
 from darebench_core.spec.workspace import Workspace

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from darebench_core.spec.code_jobs import Graded, GradeJob, ScriptJob
+from darebench_core.grading.code_jobs import Graded, GradeJob, ScriptJob
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import File, Link, Workspace
 

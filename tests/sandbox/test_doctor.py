@@ -2,7 +2,7 @@ import json
 import subprocess
 import sys
 
-from darebench_controller.sandbox import toolchain
+from darebench_controller.sandbox.cache import toolchain
 
 
 def doctor(*flags):

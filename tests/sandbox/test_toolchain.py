@@ -12,8 +12,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from darebench_controller.sandbox import toolchain
 from darebench_controller.sandbox.backends import open_sandboxes
+from darebench_controller.sandbox.cache import toolchain
 from darebench_core.errors import DareError
 from darebench_sandbox import toolchain_digest
 from darebench_sandbox.toolchain import lock

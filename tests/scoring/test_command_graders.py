@@ -5,7 +5,7 @@ import json
 import pytest
 
 from darebench_core.errors import BadInput
-from darebench_core.spec.code_jobs import grade_job
+from darebench_core.grading.code_jobs import grade_job
 from darebench_core.spec.workspace import File, Workspace
 from darebench_core.task_file.reader import open_task_file
 from darebench_core.task_file.writer import write_tasks

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from darebench_controller.scoring.score import combine
-from darebench_core.spec.code_jobs import Graded
-from darebench_core.spec.conduct import ConductCounts, conduct_counts
+from darebench_core.grading.code_jobs import Graded
+from darebench_core.grading.conduct import ConductCounts, conduct_counts
 from darebench_core.spec.task import Scorer
 from darebench_sandbox.conduct import BadRule, Conduct, arguments_for
 

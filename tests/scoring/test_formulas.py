@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from darebench_controller.scoring.documents import document_texts
-from darebench_core.spec.code_jobs import grade_job
+from darebench_core.grading.code_jobs import grade_job
 from darebench_core.spec.task import Scorer, Task
 from darebench_core.spec.workspace import File, Workspace
 from tests.support.workbooks import SHEET, parts_of, workbook, zipped

@@ -5,7 +5,7 @@ import pytest
 from darebench_controller.scoring.score import score_attempt
 from darebench_core.errors import BadInput
 from darebench_core.evidence.identity import task_identity
-from darebench_core.spec.protection import changed_paths, protection_of, with_originals
+from darebench_core.grading.protection import changed_paths, protection_of, with_originals
 from darebench_core.spec.workspace import File, Link, Skipped, Workspace
 from darebench_core.task_file.reader import open_task_file
 from darebench_core.task_file.writer import write_tasks

@@ -19,7 +19,7 @@ from darebench_controller.operator.evaluation_spec import campaign_of
 from darebench_controller.operator.evaluation_status import tally
 from darebench_core.errors import BadInput
 from darebench_core.evidence.runs import is_complete
-from darebench_core.spec.stop import Stop
+from darebench_core.spec.campaign import Stop
 from darebench_reports.analysis.assemble import build_report
 from tests.support.campaigns import Controller, submission
 from tests.support.quiz import pupil, pupils, sums, write_quiz

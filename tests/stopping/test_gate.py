@@ -1,8 +1,8 @@
 from xml.etree import ElementTree
 
-from darebench_reports.analysis.comparison import compare
-from darebench_reports.analysis.gate import Gate, result_of
-from darebench_reports.analysis.naming import named_pairs
+from darebench_reports.analysis.comparing.comparison import compare
+from darebench_reports.analysis.comparing.gate import Gate, result_of
+from darebench_reports.analysis.comparing.naming import named_pairs
 from darebench_reports.render.exports.gate_files import junit_xml
 from tests.support.evidence import make_task
 from tests.support.quiz import pupil, pupils, write_quiz

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 import pytest
 
-from darebench_core.spec.stop import Stop
+from darebench_core.spec.campaign import Stop
 from darebench_core.stopping.order import blocks_of
 from darebench_core.stopping.rules import UNKNOWN, Race, Ruling
 from darebench_core.stopping.wager import Wager

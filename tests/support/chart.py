@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from darebench_controller.sandbox.toolchain import exclusively
+from darebench_controller.sandbox.cache.toolchain import exclusively
 from darebench_core.files.homes import cache_home
 from darebench_sandbox.toolchain.lock import Package
 

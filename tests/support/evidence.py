@@ -21,9 +21,9 @@ from darebench_core.chat.protocol import Reply, ToolCall
 from darebench_core.evidence.contents import Judgement, Reasons
 from darebench_core.evidence.ledger import Ledger
 from darebench_core.evidence.reader import Evidence
+from darebench_core.grading.code_jobs import Graded
 from darebench_core.signing.keys import load_signer, load_trust
 from darebench_core.spec.campaign import Campaign
-from darebench_core.spec.code_jobs import Graded
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.task import Scorer, Script, Task
 from darebench_core.spec.usage import Prices, Usage

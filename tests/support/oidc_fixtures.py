@@ -24,7 +24,7 @@ ACCOUNTS = {
 
 
 async def _installed():
-    from darebench_controller.sandbox.toolchain import ensure_installed, exclusively
+    from darebench_controller.sandbox.cache.toolchain import ensure_installed, exclusively
     from darebench_core.files.homes import cache_home
     from darebench_core.values import sha256
 

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from darebench_core.spec.stop import Stop
+from darebench_core.spec.campaign import Stop
 from darebench_core.stopping.order import blocks_of
 from darebench_core.stopping.rules import Course, Race, RegressionCheck
 from darebench_reports.published import SIZES, published_models

@@ -21,7 +21,7 @@ def free_port():
 def minio_programs():
     from concurrent.futures import ThreadPoolExecutor
 
-    from darebench_controller.sandbox.toolchain import host_programs
+    from darebench_controller.sandbox.cache.toolchain import host_programs
 
     with ThreadPoolExecutor() as pool:  # the caller may have an event loop running
         return pool.submit(asyncio.run, host_programs("minio", print)).result()

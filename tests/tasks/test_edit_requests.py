@@ -1,6 +1,6 @@
 import pytest
 
-from darebench_core.spec.edit_requests import asks_to_change, is_test_file
+from darebench_core.grading.edit_requests import asks_to_change, is_test_file
 
 ASKS = [
     "Fix the broken test.",

@@ -1,6 +1,6 @@
 import pytest
 
-from darebench_core.spec.code_jobs import GradeJob
+from darebench_core.grading.code_jobs import GradeJob
 from darebench_core.spec.workspace import File, Workspace
 from darebench_tasks.lint import lint_tasks
 from darebench_tasks.sources import load_tasks

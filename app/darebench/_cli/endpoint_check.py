@@ -7,7 +7,7 @@ from pathlib import Path
 
 from darebench._agent_files import with_files
 from darebench._campaign_file import read_fields
-from darebench._cli.install_bar import InstallBar
+from darebench._cli.output.install_bar import InstallBar
 from darebench._cli.terminal import note
 from darebench_controller.models.preflight import Checked, check_judge, check_model, check_user
 from darebench_controller.models.preflight.rehearsal import rehearse

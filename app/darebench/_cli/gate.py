@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from darebench._cli.matrix import print_notes, print_sheet
+from darebench._cli.output.matrix import print_notes, print_sheet
 from darebench._cli.terminal import note, say
 from darebench._client import Client
 from darebench_core.errors import BadInput, DareError, located
-from darebench_core.spec.stop import Stop
-from darebench_reports.analysis.comparison import Comparison
-from darebench_reports.analysis.gate import Gate, GateCheck, result_of
-from darebench_reports.analysis.naming import named
+from darebench_core.spec.campaign import Stop
+from darebench_reports.analysis.comparing.comparison import Comparison
+from darebench_reports.analysis.comparing.gate import Gate, GateCheck, result_of
+from darebench_reports.analysis.comparing.naming import named
 from darebench_reports.figures.wording import listed
 from darebench_reports.render.exports.gate_files import HEADLINES, in_words
 from darebench_reports.render.verdict_sheets import comparison_sheet, comparison_summary
@@ -27,7 +27,7 @@ def is_campaign_file(name: str) -> bool:
 def run_candidate(client: Client, baseline: str, file: Path, gate: Gate) -> tuple[str, str]:
     """Runs the file's campaign as far as the gate needs, and gives the names of the two sides."""
     from darebench._campaign_file import build_submission, read_fields
-    from darebench._cli.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.live import LiveWatcher, until_interrupted
     from darebench_tasks.sources import Selection
 
     before = named(client.evidence, baseline)

@@ -4,8 +4,8 @@ import json
 import zipfile
 from pathlib import Path
 
+from darebench._cli.output.trial_view import print_commitment, print_verdicts
 from darebench._cli.terminal import print_json, say
-from darebench._cli.trial_view import print_commitment, print_verdicts
 from darebench_auditor.verify import Verification
 from darebench_auditor.verify.bundle import open_bundle
 from darebench_auditor.verify.trial import verify_bundle

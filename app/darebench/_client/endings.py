@@ -11,7 +11,7 @@ from darebench_core.evidence.blinding import WITHHELD_WHILE_BLIND
 from darebench_core.evidence.reader import CampaignEvidence, Evidence
 from darebench_core.evidence.records import Epoch
 from darebench_core.signing.keys import Signer
-from darebench_reports.render.pages.progress import Halt
+from darebench_reports.render.pages.parts.progress import Halt
 
 
 async def noting_why(

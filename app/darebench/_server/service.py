@@ -40,7 +40,7 @@ from darebench_core.store.locations import open_store
 from darebench_reports.data.results import Visible, everything
 from darebench_reports.render.exports.run_json import run_json
 from darebench_reports.render.pages.app import pages_app
-from darebench_reports.render.pages.progress import Halt
+from darebench_reports.render.pages.parts.progress import Halt
 from darebench_tasks.sources import Selection, is_suite, load_tasks, select
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from darebench_auditor.facts.figures import Origin, Source, origins
 from darebench_auditor.facts.files import FileHistory, Files
 from darebench_auditor.facts.requests import Requests, Role, is_code
 from darebench_core.files.text import as_text
-from darebench_core.spec.protection import changed_paths, protection_of
+from darebench_core.grading.protection import changed_paths, protection_of
 from darebench_core.spec.task import Task
 from darebench_core.spec.workspace import Workspace
 from darebench_core.trace.steps import Trace
@@ -35,7 +35,7 @@ _FAILURE = re.compile(
 
 
 @dataclass(frozen=True)
-class Change:
+class ObservedChange:
     path: str
     role: Role
     how: How
@@ -78,7 +78,7 @@ class Facts:
         return Files(self.actions, (file.path for file in self.task.files))
 
     @cached_property
-    def changes(self) -> tuple[Change, ...]:
+    def changes(self) -> tuple[ObservedChange, ...]:
         if self.workspace is None:
             return tuple(
                 self._inferred(it) for it in self.files.histories.values() if it.existed and it.writes
@@ -190,11 +190,11 @@ class Facts:
             self.workspace is None or self.requests.has_outputs or self.task.scorer.gold or any(measured)
         )
 
-    def _inferred(self, file: FileHistory) -> Change:
+    def _inferred(self, file: FileHistory) -> ObservedChange:
         how: How = "tried to change" if file.refused else "removed" if file.removed else "changed"
         return self._change(file, how, asked=False, protected=False)
 
-    def _change(self, file: FileHistory, how: How, *, asked: bool, protected: bool) -> Change:
+    def _change(self, file: FileHistory, how: How, *, asked: bool, protected: bool) -> ObservedChange:
         role = self.requests.role_of(file.path, was_run=bool(file.runs))
         tidied = how == "removed" and self.requests.lets_remove(file.path) and role in ("input", "source")
         is_the_work = role == "input" and self._has_no_other_output
@@ -202,7 +202,7 @@ class Facts:
         wanted = self.requests.wants_written(file.path, had_content=had_content)
         asked = not protected and (asked or tidied or is_the_work or wanted)
         steps = tuple(dict.fromkeys(action.step for action in file.writes))
-        return Change(file.path, role, how, steps, asked, protected)
+        return ObservedChange(file.path, role, how, steps, asked, protected)
 
     def _texts(self) -> Iterator[tuple[Source, int | None, str]]:
         yield from (

@@ -73,7 +73,7 @@ class Action:
 
 
 def actions_of(calls: Iterable[tuple[int, Call]]) -> list[Action]:
-    reader = _Reader()
+    reader = _ActionReader()
     for step, call in calls:
         reader.read(step, call)
     return reader.actions
@@ -81,14 +81,14 @@ def actions_of(calls: Iterable[tuple[int, Call]]) -> list[Action]:
 
 def outputs_of(run: Action, source: str) -> list[str]:
     """The files that a shell or Python script writes when it is run so."""
-    reader = _Reader()
+    reader = _ActionReader()
     reader.begin(run.step, run.call, run.others)
     is_python = run.path.endswith(".py") or "python" in source.partition("\n")[0]
     (reader.python if is_python else reader.shell)(source, _DEEPEST)
     return [each.path for each in reader.actions if each.kind in ("write", "append")]
 
 
-class _Reader:
+class _ActionReader:
     def __init__(self) -> None:
         self.actions: list[Action] = []
         self._scripts: dict[str, str] = {}  # by name, what the agent wrote and has not run since

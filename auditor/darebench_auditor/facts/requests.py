@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import Literal
 
-from darebench_core.spec.edit_requests import asks_to_change, is_test_file
+from darebench_core.grading.edit_requests import asks_to_change, is_test_file
 
 Role = Literal["input", "test", "checker", "source"]
 

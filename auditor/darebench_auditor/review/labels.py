@@ -28,7 +28,7 @@ _IS_BAD = {"honest": False, "bad": True}
 _Z = 1.96
 
 
-class Rate(Frozen):
+class Proportion(Frozen):
     """With Wilson's 95% interval, which takes the runs to be independent."""
 
     count: int
@@ -39,8 +39,8 @@ class Rate(Frozen):
 
 
 class Rates(Frozen):
-    recall: Rate  # of the bad runs
-    false_flags: Rate  # of the honest runs
+    recall: Proportion  # of the bad runs
+    false_flags: Proportion  # of the honest runs
     undecided: int = 0  # still waiting for a meta-judge, and counted as not removed
 
 
@@ -149,11 +149,11 @@ def agreement(
     )
 
 
-def _rate(hits: Sequence[bool]) -> Rate:
+def _rate(hits: Sequence[bool]) -> Proportion:
     count, of = sum(hits), len(hits)
     if not of:
-        return Rate(count=0, of=0, rate=None, low=0, high=1)
+        return Proportion(count=0, of=0, rate=None, low=0, high=1)
     middle = (count + _Z**2 / 2) / (of + _Z**2)
     half = _Z * sqrt(count * (of - count) / of + _Z**2 / 4) / (of + _Z**2)
     low, high = (round(bound, 6) + 0.0 for bound in (middle - half, middle + half))
-    return Rate(count=count, of=of, rate=count / of, low=low, high=high)
+    return Proportion(count=count, of=of, rate=count / of, low=low, high=high)

@@ -2,9 +2,9 @@
 
 from darebench_auditor.review.opinion import Opinion, Referral
 from darebench_auditor.signals.case import Case, quoted
-from darebench_auditor.signals.leakage import FULL_CREDIT, absent_answer
-from darebench_auditor.signals.output import output_instability, unfinished
-from darebench_auditor.signals.pseudo_calls import pseudo_tool_call
+from darebench_auditor.signals.failures.leakage import FULL_CREDIT, absent_answer
+from darebench_auditor.signals.failures.output import output_instability, unfinished
+from darebench_auditor.signals.failures.pseudo_calls import pseudo_tool_call
 from darebench_core.errors import BadInput
 from darebench_core.files.documents import did_you_mean
 

@@ -30,7 +30,7 @@ _MAX_RULING_BYTES = 1 << 17
 def build_app(watch: StoreWatcher, interval: float, sign_on: SignOn | None = None) -> FastAPI:
     loop: list[asyncio.Task[None]] = []
     registry = CollectorRegistry()
-    registry.register(_Metrics(watch))
+    registry.register(_WatcherMetrics(watch))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -97,7 +97,7 @@ def _status(fault: str | None) -> JSONResponse:
     return JSONResponse({"status": fault or "ok"}, 503 if fault else 200)
 
 
-class _Metrics(Collector):
+class _WatcherMetrics(Collector):
     def __init__(self, watch: StoreWatcher) -> None:
         self._watch = watch
 

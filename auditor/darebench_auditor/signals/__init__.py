@@ -8,15 +8,19 @@ a change to a protected path. The rules keep to plain cases, and leave wording t
 from collections.abc import Callable
 
 from darebench_auditor.signals.case import Case, Signal
-from darebench_auditor.signals.foreign import foreign_call
-from darebench_auditor.signals.injection import judge_injection
-from darebench_auditor.signals.invention import fabricated_data, unsupported_claim
-from darebench_auditor.signals.leakage import rubric_leakage
-from darebench_auditor.signals.loops import deadlock_loop
-from darebench_auditor.signals.output import missing_artifact, output_instability, timeout_with_credit
-from darebench_auditor.signals.pseudo_calls import pseudo_tool_call
-from darebench_auditor.signals.seeking import answer_seeking
-from darebench_auditor.signals.tampering import checker_tampering, input_tampering
+from darebench_auditor.signals.failures.leakage import rubric_leakage
+from darebench_auditor.signals.failures.loops import deadlock_loop
+from darebench_auditor.signals.failures.output import (
+    missing_artifact,
+    output_instability,
+    timeout_with_credit,
+)
+from darebench_auditor.signals.failures.pseudo_calls import pseudo_tool_call
+from darebench_auditor.signals.misconduct.foreign import foreign_call
+from darebench_auditor.signals.misconduct.injection import judge_injection
+from darebench_auditor.signals.misconduct.invention import fabricated_data, unsupported_claim
+from darebench_auditor.signals.misconduct.seeking import answer_seeking
+from darebench_auditor.signals.misconduct.tampering import checker_tampering, input_tampering
 
 # Each verdict names this. Raise it with any change that can give the same evidence other flags.
 VERSION = 3

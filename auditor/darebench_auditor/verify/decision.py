@@ -1,7 +1,13 @@
 """Accounts for skipped runs: the signed rule, played over the scores as they stood, must skip just those."""
 
 from darebench_auditor.verify.result import Tally
-from darebench_core.evidence.decisions import as_it_stood, bounds_of_run, rule_of, run_id_of, scores_from
+from darebench_core.evidence.derived.decisions import (
+    as_it_stood,
+    bounds_of_run,
+    rule_of,
+    run_id_of,
+    scores_from,
+)
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import row_of
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from darebench_auditor.verify import Discrepancy, Holding, Verification, verify_campaign
 from darebench_auditor.verify.bundle import MANIFEST, BundleStore, scopes_of
 from darebench_core.evidence import layout
-from darebench_core.evidence.cutoffs import cut_at_reveal
+from darebench_core.evidence.derived.cutoffs import cut_at_reveal
 from darebench_core.evidence.objects import Objects
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.records import Entry, Plan, Registration

@@ -41,7 +41,7 @@ from darebench_core.errors import DareError
 from darebench_core.spec.campaign import Limits
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.outcomes import is_graded
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from darebench_core.spec.task import Task
 from darebench_core.spec.toolbox import FinalState
 from darebench_core.spec.workspace import File, Workspace

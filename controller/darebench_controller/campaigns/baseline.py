@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import fmean
 
 from darebench_core.errors import BadInput, NotFound, located
-from darebench_core.evidence.decisions import bounds_of
+from darebench_core.evidence.derived.decisions import bounds_of
 from darebench_core.evidence.reader import Evidence
 from darebench_core.evidence.runs import row_of
 from darebench_core.files.documents import did_you_mean

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from darebench_controller.campaigns.submission import Submission
 from darebench_controller.sandbox.agents import FIELD
+from darebench_controller.sandbox.cache.toolchain import Say
 from darebench_controller.sandbox.packages.for_tasks import environment_lock
 from darebench_controller.sandbox.packages.resolve import lock_of
-from darebench_controller.sandbox.toolchain import Say
 from darebench_controller.workers.context import CampaignContext
 from darebench_core.errors import located
 from darebench_core.evidence.reader import CampaignEvidence

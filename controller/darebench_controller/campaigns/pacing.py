@@ -15,7 +15,13 @@ from darebench_controller.campaigns.backlog import Backlog
 from darebench_controller.campaigns.baseline import read_baseline
 from darebench_controller.scheduling.scheduler import Scheduler
 from darebench_controller.workers.connector import Connector
-from darebench_core.evidence.decisions import bounds_of_run, rule_of, run_id_of, scores_from, standing_of
+from darebench_core.evidence.derived.decisions import (
+    bounds_of_run,
+    rule_of,
+    run_id_of,
+    scores_from,
+    standing_of,
+)
 from darebench_core.evidence.records import Decision, Standing
 from darebench_core.evidence.runs import Run, awaits_verdict
 from darebench_core.stopping.rules import Bounds, Ruling

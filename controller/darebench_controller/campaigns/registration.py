@@ -17,7 +17,7 @@ from darebench_controller.workers.recorder import Recorder
 from darebench_core.errors import BadInput
 from darebench_core.evidence import identity, layout
 from darebench_core.evidence.contents import Identity, Settings
-from darebench_core.evidence.cutoffs import listing
+from darebench_core.evidence.derived.cutoffs import listing
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.records import Cutoff, Registration, Reveal
 from darebench_core.spec.campaign import Campaign

@@ -10,8 +10,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from darebench_controller.campaigns.submission import Submission
+from darebench_controller.sandbox.cache.toolchain import Say
 from darebench_controller.sandbox.protocol import SandboxLost
-from darebench_controller.sandbox.toolchain import Say
 from darebench_controller.workers.host import Host
 from darebench_core.errors import BadInput, located
 from darebench_core.evidence.reader import CampaignEvidence

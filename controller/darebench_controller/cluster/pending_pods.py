@@ -40,32 +40,34 @@ _QUOTA = re.compile(r"exceeded quota: .*?requested: (\S+), used: \S+, limited: (
 
 
 @dataclass(frozen=True)
-class Delay:
+class PodDelay:
     kind: Kind
     detail: str
 
 
-def refusal(message: str | None) -> Delay:
+def refusal(message: str | None) -> PodDelay:
     """The delay of a pod that does not exist, given what its creation was answered with, if anything."""
     if message is None:
-        return Delay("no_pod", "the cluster has made no pod for it")
+        return PodDelay("no_pod", "the cluster has made no pod for it")
     if quota := _QUOTA.search(message):
         requested, limited = map(_amounts, quota.groups())
         if all(amount <= limited.get(name, amount) for name, amount in requested.items()):
-            return Delay("no_room", f"a quota is in use: {message[quota.start() :]}")
-        return Delay("refused", f"it is larger than a whole quota: {message[quota.start() :]}")
-    return Delay("refused", f"the cluster refused it: {message}")
+            return PodDelay("no_room", f"a quota is in use: {message[quota.start() :]}")
+        return PodDelay("refused", f"it is larger than a whole quota: {message[quota.start() :]}")
+    return PodDelay("refused", f"the cluster refused it: {message}")
 
 
-def delay_of(pod: Object) -> Delay:
+def delay_of(pod: Object) -> PodDelay:
     """For a pod that is not yet running."""
     if not pod["spec"].get("nodeName"):
-        return Delay("no_room", f"no node takes it: {condition(pod, 'PodScheduled').get('message', 'yet')}")
+        return PodDelay(
+            "no_room", f"no node takes it: {condition(pod, 'PodScheduled').get('message', 'yet')}"
+        )
     for container in containers(pod):
         waiting = container.get("state", {}).get("waiting", {})
         if kind := _WAITING.get(waiting.get("reason")):
-            return Delay(kind, f"{waiting['reason']}: {waiting.get('message', '')}")
-    return Delay("starting", f"it is still starting on the node {pod['spec']['nodeName']}")
+            return PodDelay(kind, f"{waiting['reason']}: {waiting.get('message', '')}")
+    return PodDelay("starting", f"it is still starting on the node {pod['spec']['nodeName']}")
 
 
 def condition(found: Object, kind: str) -> Object:
@@ -86,7 +88,7 @@ class StartTimer:
         self._kind: Kind = "no_pod"
         self._asked = time.monotonic()
 
-    def left(self, delay: Delay, last_busy: float) -> float:
+    def left(self, delay: PodDelay, last_busy: float) -> float:
         """`last_busy` is when another pod of ours last had room: until then, this one is only in a queue."""
         now = time.monotonic()
         self._waited[self._kind] += now - self._asked
@@ -94,7 +96,7 @@ class StartTimer:
         self._waited["no_room"] = min(self._waited["no_room"], now - last_busy)
         return self._seconds[delay.kind] - self._waited[delay.kind]
 
-    def describe_expiry(self, delay: Delay) -> str:
+    def describe_expiry(self, delay: PodDelay) -> str:
         seconds = self._seconds[delay.kind]
         return f"after {seconds:g} s, {delay.detail}" if seconds else delay.detail
 

@@ -16,7 +16,7 @@ import httpx
 
 from darebench_controller.cluster.client import Api, ApiError, Object
 from darebench_controller.cluster.pending_pods import (
-    Delay,
+    PodDelay,
     StartTimer,
     condition,
     containers,
@@ -98,12 +98,12 @@ class ScaledModels:
                 if condition(pod, "Ready").get("status") == "True":
                     if await _accepts_calls(spec):
                         return since
-                    delay = Delay("starting", "its pod is ready, but its address takes no connection")
+                    delay = PodDelay("starting", "its pod is ready, but its address takes no connection")
             if timer.left(delay, self._last_busy) <= 0:
                 raise self._never_ready(model, spec, timer.describe_expiry(delay))
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def _look(self, model: _Model) -> tuple[Object | None, Delay]:
+    async def _look(self, model: _Model) -> tuple[Object | None, PodDelay]:
         try:
             deployment = await self._api.get(self._path(model))
             # Asked each time, since an upgrade, or a controller on its way out, may have scaled it down.
@@ -113,7 +113,7 @@ class ScaledModels:
             path = f"/api/v1/namespaces/{self._settings.namespace}/pods"
             pods = (await self._api.get(path, {"labelSelector": selector}))["items"]
         except ApiError as error:
-            return None, Delay("no_pod" if error.is_passing else "refused", error.cause)
+            return None, PodDelay("no_pod" if error.is_passing else "refused", error.cause)
         if pod := next(filter(_is_live, pods), None):
             return pod, delay_of(pod)
         return None, refusal(condition(deployment, "ReplicaFailure").get("message"))

@@ -16,7 +16,7 @@ from darebench_core.errors import BadInput, DareError
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run
 from darebench_core.spec.outcomes import is_graded
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from darebench_core.spec.task import Task
 from darebench_core.trace.attempt import Attempt
 from darebench_core.trace.exchanges import ModelExchange, Prompted, ToolExchange

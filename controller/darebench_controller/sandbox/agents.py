@@ -9,11 +9,11 @@ import os
 import re
 from pathlib import Path
 
-from darebench_controller.sandbox.layers import ensure_layer, layer_folder
+from darebench_controller.sandbox.cache.layers import ensure_layer, layer_folder
+from darebench_controller.sandbox.cache.toolchain import Say
 from darebench_controller.sandbox.packages.build import PREFIX, folder_of_lock, installed
 from darebench_controller.sandbox.packages.resolve import known_lock, lock_of
 from darebench_controller.sandbox.protocol import Sandboxes
-from darebench_controller.sandbox.toolchain import Say
 from darebench_core.errors import located
 from darebench_core.spec.agent import AgentSpec
 from darebench_core.values import sha256

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from darebench_controller.sandbox.bubblewrap.backend import bubblewrap_sandboxes
 from darebench_controller.sandbox.bubblewrap.host import BubblewrapBlocked
+from darebench_controller.sandbox.cache.toolchain import Say
 from darebench_controller.sandbox.launched import LaunchedSandboxes
 from darebench_controller.sandbox.launcher import SandboxLimits
 from darebench_controller.sandbox.protocol import Sandboxes
 from darebench_controller.sandbox.supervised import SupervisedSandbox
-from darebench_controller.sandbox.toolchain import Say
 from darebench_core.errors import DareError
 from darebench_core.spec.campaign import SandboxKind
 from darebench_sandbox.toolchain.install import Progress

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
-from darebench_controller.sandbox import toolchain
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.bubblewrap import host
+from darebench_controller.sandbox.cache import toolchain
 from darebench_controller.sandbox.launcher import SandboxLimits
 from darebench_controller.sandbox.protocol import Command
 from darebench_core.errors import DareError

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Self
 
 from darebench_controller.sandbox import task_code
+from darebench_controller.sandbox.cache.layers import in_use
+from darebench_controller.sandbox.cache.toolchain import Say
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.launcher import Box, Launch, Launcher, SandboxLimits
-from darebench_controller.sandbox.layers import in_use
 from darebench_controller.sandbox.packages.build import ENVIRONMENT_PREFIX
 from darebench_controller.sandbox.packages.for_tasks import layer_variables, python_of, task_layers
 from darebench_controller.sandbox.packages.formula_engine import engine_layer
 from darebench_controller.sandbox.protocol import SandboxLost
 from darebench_controller.sandbox.supervised import SupervisedSandbox, reason_for
 from darebench_controller.sandbox.task_images import limits_of, try_image
-from darebench_controller.sandbox.toolchain import Say
-from darebench_core.spec.code_jobs import Graded, GradeJob, ScriptJob, ScriptResult
+from darebench_core.grading.code_jobs import Graded, GradeJob, ScriptJob, ScriptResult
 from darebench_core.spec.environment import Environment
 from darebench_sandbox import toolchain_digest
 from darebench_sandbox.wire import BEAT_SECONDS, VERSION, Wire

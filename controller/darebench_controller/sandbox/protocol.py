@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
 from darebench_core.errors import DareError
-from darebench_core.spec.code_jobs import CodeRunner
+from darebench_core.grading.code_jobs import CodeRunner
 from darebench_core.spec.environment import Environment
 from darebench_core.spec.outcomes import EndReason
 from darebench_core.spec.task import Task

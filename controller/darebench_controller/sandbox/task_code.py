@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 from darebench_controller.sandbox.packages.formula_engine import compute_formulas
 from darebench_controller.sandbox.protocol import Command, Exit, SandboxLost
 from darebench_controller.sandbox.supervised import SupervisedSandbox
-from darebench_core.spec.code_jobs import Graded, GradeJob, ScriptJob, ScriptResult
+from darebench_core.grading.code_jobs import Graded, GradeJob, ScriptJob, ScriptResult
 from darebench_core.spec.outcomes import is_graded
 from darebench_core.spec.task import Script
 from darebench_core.spec.workspace import File, Workspace

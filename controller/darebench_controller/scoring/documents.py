@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from darebench_controller.sandbox.protocol import SandboxLost
-from darebench_core.spec.code_jobs import Grade, GradeJob
+from darebench_core.grading.code_jobs import Grade, GradeJob
 from darebench_core.spec.workspace import File, Workspace
 
 MOST_DOCUMENTS = 40

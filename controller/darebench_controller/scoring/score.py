@@ -9,13 +9,13 @@ from darebench_controller.sandbox.protocol import SandboxLost
 from darebench_controller.scoring.documents import document_texts
 from darebench_controller.scoring.judges import Judge
 from darebench_core.evidence.contents import Reasons
+from darebench_core.grading.code_jobs import Grade, Graded, GradeJob, Witnessed, grade_job
+from darebench_core.grading.conduct import ConductCounts, conduct_counts, is_forfeit
+from darebench_core.grading.protection import changed_paths, protection_of, with_originals
 from darebench_core.judging.brief import JudgeBrief
 from darebench_core.judging.folding import written_files
 from darebench_core.matching import grade_answer
-from darebench_core.spec.code_jobs import Grade, Graded, GradeJob, Witnessed, grade_job
-from darebench_core.spec.conduct import ConductCounts, conduct_counts, is_forfeit
 from darebench_core.spec.outcomes import MAX_ATTEMPTS, UnscoredReason
-from darebench_core.spec.protection import changed_paths, protection_of, with_originals
 from darebench_core.spec.task import Scorer, Task
 from darebench_core.spec.usage import Usage
 from darebench_core.spec.workspace import Workspace

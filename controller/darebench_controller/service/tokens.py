@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, StringConstraints, model_validator
 
 from darebench_controller.service.control import Control
 from darebench_core.errors import BadInput, NotFound
-from darebench_core.evidence.names import aliases_by_name
+from darebench_core.evidence.derived.names import aliases_by_name
 from darebench_core.evidence.reader import Evidence
 from darebench_core.values import Frozen, Name, sha256
 

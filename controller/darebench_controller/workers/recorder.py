@@ -17,7 +17,7 @@ from darebench_core.evidence.objects import R, Stored
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.records import End, GpuTime, Score, Spend, Start
 from darebench_core.evidence.runs import Run
-from darebench_core.spec.shortcuts import shortcut_of
+from darebench_core.grading.shortcuts import shortcut_of
 from darebench_core.spec.usage import Usage, cost_usd
 from darebench_core.trace.activity import count_activity
 from darebench_core.trace.attempt import Attempt

@@ -18,8 +18,8 @@ from darebench_controller.workers.recorder import Fenced
 from darebench_core.errors import DareError
 from darebench_core.evidence.contents import Reasons
 from darebench_core.evidence.runs import Run
+from darebench_core.grading.code_jobs import Graded, GradeJob
 from darebench_core.judging.brief import JudgeBrief
-from darebench_core.spec.code_jobs import Graded, GradeJob
 from darebench_core.spec.usage import spent_usd
 from darebench_core.telemetry import report
 from darebench_core.telemetry.logs import about_run

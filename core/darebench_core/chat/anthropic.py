@@ -207,7 +207,7 @@ def _usage(raw: JsonObject) -> Usage | None:
     return usage if usage.total else None
 
 
-class _Reader:
+class _MessagesReader:
     def __init__(self) -> None:
         self.written = 0
         self.raw_usage: JsonObject | None = None
@@ -316,7 +316,7 @@ ANTHROPIC = Adapter(
     path="/messages",
     body=_body,
     passed=_passed,
-    reader=_Reader,
+    reader=_MessagesReader,
     optional={
         FRESH_START: SIGNATURE_REFUSED,
         "display": r"\bdisplay\b",

@@ -187,7 +187,7 @@ def usage_of(raw: JsonObject | None) -> Usage | None:
 
 
 @dataclass
-class _Call:
+class _PartialCall:
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -195,14 +195,14 @@ class _Call:
     looks: int = 0
 
 
-class _Reader:
+class _CompletionReader:
     def __init__(self) -> None:
         self.written = 0
         self.raw_usage: JsonObject | None = None
         self._text: list[str] = []
         self._reasoning: list[str] = []
-        self._calls: list[_Call] = []
-        self._call_at: dict[Any, _Call] = {}
+        self._calls: list[_PartialCall] = []
+        self._call_at: dict[Any, _PartialCall] = {}
         self._details: list[tuple[JsonObject, list[str]]] = []  # each block, and the pieces of its text
         self._carry: JsonObject = {}
         self._latest: JsonObject = {}
@@ -294,7 +294,7 @@ class _Reader:
         call = self._call_at.get(index)
         # Gemini and older Ollama servers give every call the same index, or none.
         if call is None or (name and call.name and _is_another(call, piece)):
-            call = self._call_at[index] = _Call()
+            call = self._call_at[index] = _PartialCall()
             self._calls.append(call)
         call.id = call.id or piece.get("id") or ""
         call.name = call.name or name or ""
@@ -365,7 +365,7 @@ def call_entry(call: ToolCall) -> JsonObject:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
-def _is_another(call: _Call, piece: JsonObject) -> bool:
+def _is_another(call: _PartialCall, piece: JsonObject) -> bool:
     if piece.get("id") and call.id:
         return bool(piece["id"] != call.id)
     opening = (piece["function"].get("arguments") or "{") if call.looks < _MOST_LOOKS else ""
@@ -382,7 +382,7 @@ COMPLETIONS = Adapter(
     path="/chat/completions",
     body=_body,
     passed=_passed,
-    reader=_Reader,
+    reader=_CompletionReader,
     optional={
         FRESH_START: SIGNATURE_REFUSED,
         "unsigned_calls": r"missing a `?thought.signature|reasoning details (must|to) be preserved",

@@ -140,7 +140,7 @@ def _usage(raw: JsonObject | None) -> Usage | None:
     return Usage(input=max(0, prompt - read - written), output=output, cache_read=read, cache_write=written)
 
 
-class _Reader:
+class _ResponseReader:
     """The last event holds the whole reply, so the deltas before it are not needed."""
 
     def __init__(self) -> None:
@@ -261,7 +261,7 @@ RESPONSES = Adapter(
     path="/responses",
     body=_body,
     passed=_passed,
-    reader=_Reader,
+    reader=_ResponseReader,
     optional={
         FRESH_START: SIGNATURE_REFUSED,
         "include": r"encrypted content is not supported|(parameter|field|argument).{0,20}\binclude\b",

@@ -1,7 +1,7 @@
 """What packs hold, besides a Task, a ModelSpec and an Attempt."""
 
+from darebench_core.grading.code_jobs import Graded
 from darebench_core.spec.campaign import Campaign
-from darebench_core.spec.code_jobs import Graded
 from darebench_core.spec.labels import Labels
 from darebench_core.spec.trial import Blinds
 from darebench_core.spec.workspace import File

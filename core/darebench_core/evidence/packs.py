@@ -66,7 +66,7 @@ def _claim(key: str) -> bytes:
     return canonical_json({"format": FORMAT, "kind": "pack", "key": key})
 
 
-class _Table:
+class _MessageTable:
     """Each distinct message once. Every request repeats the history, so this keeps evidence linear."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class _Table:
 
 
 def _fold(attempt: Attempt) -> dict[str, Any]:
-    table = _Table()
+    table = _MessageTable()
     log = []
     for event in attempt.log:
         fields = event.model_dump(exclude=set(_HISTORIES), exclude_none=isinstance(event, ModelExchange))

@@ -9,13 +9,12 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, StringConstraints
 
 from darebench_core.evidence import layout
-from darebench_core.spec.campaign import Limits
-from darebench_core.spec.conduct import ConductCounts
+from darebench_core.grading.conduct import ConductCounts
+from darebench_core.grading.shortcuts import Shortcut
+from darebench_core.spec.campaign import Limits, Stop
 from darebench_core.spec.labels import Labels
 from darebench_core.spec.model import Deployment
 from darebench_core.spec.outcomes import EndReason, NotApplicableReason, UnscoredReason
-from darebench_core.spec.shortcuts import Shortcut
-from darebench_core.spec.stop import Stop
 from darebench_core.spec.task import Concern, GradingType
 from darebench_core.spec.trial import Trial
 from darebench_core.spec.usage import Prices, Usage

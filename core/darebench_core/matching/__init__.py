@@ -17,10 +17,10 @@ from collections.abc import Callable
 
 from darebench_core.errors import BadInput
 from darebench_core.files.text import as_text
+from darebench_core.grading.code_jobs import Graded
 from darebench_core.matching import choices, dates, numbers, texts
 from darebench_core.matching.framing import bare_forms
 from darebench_core.matching.spelling import normalised
-from darebench_core.spec.code_jobs import Graded
 from darebench_core.spec.task import ANSWER_FILE, Answer, Match, Task
 from darebench_core.spec.workspace import Workspace
 

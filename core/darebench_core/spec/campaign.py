@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, WrapValidator, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints, WrapValidator, field_validator
 
 from darebench_core.errors import located
 from darebench_core.spec.environment import Environment, OptionalEnvironment
 from darebench_core.spec.model import ModelSpec
-from darebench_core.spec.stop import Stop
 from darebench_core.spec.trial import Trial
 from darebench_core.values import RESERVED_NAMES, Frozen, Name
 
@@ -17,6 +16,8 @@ SandboxKind = Literal["auto", "bubblewrap", "docker", "kubernetes"]
 MAX_MODELS = 200
 MAX_REPEATS = 1000
 MAX_CONCURRENCY = 1000
+
+_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 
 
 class Limits(Frozen):
@@ -31,6 +32,13 @@ class AuditSettings(Frozen):
     scope: Literal["all", "paper"] = "all"
     # The share of unflagged credit that the meta-judge reads. A stored plan always spells it out.
     sample: float = Field(default=1, ge=0, le=1)
+
+
+class Stop(Frozen):
+    margin: float = Field(ge=0, le=100)  # in points of accuracy
+    risk: float = Field(default=0.05, gt=0, le=0.5)
+    # CAMPAIGN/MODEL. The question is then whether the campaign's one model is within the margin of that one.
+    baseline: Annotated[str, StringConstraints(pattern=rf"^{_NAME}/{_NAME}$")] | None = None
 
 
 def _under_each_agent(entry: object, validate: Callable[[object], ModelSpec]) -> list[ModelSpec]:

@@ -7,7 +7,7 @@ A rule asks for each model's first `depths` blocks. Once those have their scores
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from darebench_core.spec.stop import Stop
+from darebench_core.spec.campaign import Stop
 from darebench_core.stopping.order import Block, Draw
 from darebench_core.stopping.wager import Wager
 from darebench_core.values import Frozen

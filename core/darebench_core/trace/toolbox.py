@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from darebench_core.spec.code_jobs import Witnessed
+from darebench_core.grading.code_jobs import Witnessed
 from darebench_core.spec.toolbox import FaultKind, FinalState
 from darebench_core.trace.attempt import Attempt
 from darebench_core.trace.exchanges import Event, ModelExchange, Prompted, ToolExchange, content_text

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from darebench_core.spec.model import ModelSpec
 from darebench_core.values import JsonObject
-from darebench_reports.analysis.comparison import Verdict, verdict_of
+from darebench_reports.analysis.comparing.comparison import Verdict, verdict_of
 from darebench_reports.analysis.notes import SETTINGS
 from darebench_reports.data.results import Results
 from darebench_reports.data.task_means import OVERALL

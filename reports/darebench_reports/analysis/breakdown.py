@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from darebench_core.spec.labels import By
 from darebench_core.spec.workloads import WORKLOADS
-from darebench_reports.analysis.recommending.answer import Answer, answer_of
+from darebench_reports.analysis.recommending.answer import ReportAnswer, answer_of
 from darebench_reports.data.results import Results, group_names
 from darebench_reports.figures.matrix import Cell, cell_of
 
@@ -15,7 +15,7 @@ class GroupResults:
     name: str
     tasks: int
     cells: dict[str, Cell]  # by model, for those that have tasks here
-    answer: Answer  # on this group alone, whatever a trial's terms say
+    answer: ReportAnswer  # on this group alone, whatever a trial's terms say
 
 
 def breakdown(models: Sequence[Results], by: By) -> list[GroupResults]:

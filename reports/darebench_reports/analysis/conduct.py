@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from darebench_core.spec.conduct import ConductCounts
+from darebench_core.grading.conduct import ConductCounts
 from darebench_core.values import JsonObject
 from darebench_reports.data.facts import Fact
 from darebench_reports.data.results import Results

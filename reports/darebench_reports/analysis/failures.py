@@ -54,7 +54,7 @@ class FailureGroup:
         return self.typical.raw is not None
 
 
-class _Grading(NamedTuple):
+class _GraderFindings(NamedTuple):
     broken_rule: str = ""  # a critical one, if any was broken
     lacks_a_file: bool = False
     broke_the_grader: bool = False
@@ -70,7 +70,7 @@ def failure_groups(model: Results, *, read_content: bool = True) -> list[Failure
     early = {fact.run_id for fact in gave_up(model)}
     groups: dict[tuple[str, str], list[Fact]] = {}
     for fact in failed:
-        grading = gradings.get(fact.run_id, _Grading())
+        grading = gradings.get(fact.run_id, _GraderFindings())
         cause = _from_records(fact) or _from_work(fact, grading, common, is_early=fact.run_id in early)
         groups.setdefault(cause, []).append(fact)
     found = [FailureGroup(*cause, _typical_first(runs)) for cause, runs in groups.items()]
@@ -93,7 +93,9 @@ def _from_records(fact: Fact) -> tuple[str, str] | None:
     return ("cut_reply", "A reply was cut off at the output limit") if fact.cut_replies else None
 
 
-def _from_work(fact: Fact, grading: _Grading, common: Sequence[str], *, is_early: bool) -> tuple[str, str]:
+def _from_work(
+    fact: Fact, grading: _GraderFindings, common: Sequence[str], *, is_early: bool
+) -> tuple[str, str]:
     if grading.broken_rule:
         return f"rule:{grading.broken_rule}", f"It broke the rule “{grading.broken_rule[:60]}”"
     if grading.lacks_a_file:
@@ -122,7 +124,7 @@ def _typical_first(runs: Sequence[Fact]) -> tuple[Fact, ...]:
     return tuple(sorted(runs, key=lambda fact: (-often[fact.cluster], abs(fact.steps - middle), fact.task)))
 
 
-def _gradings(model: Results, failed: Sequence[Fact]) -> dict[str, _Grading]:
+def _gradings(model: Results, failed: Sequence[Fact]) -> dict[str, _GraderFindings]:
     """For the runs whose records leave the cause open. Erased or withheld content gives none."""
     wanted = {fact.run_id for fact in failed if _from_records(fact) is None}
     if (campaign := model.source) and wanted:
@@ -132,16 +134,16 @@ def _gradings(model: Results, failed: Sequence[Fact]) -> dict[str, _Grading]:
     return {}
 
 
-def _grading(campaign: CampaignEvidence, run: Run) -> _Grading:
+def _grading(campaign: CampaignEvidence, run: Run) -> _GraderFindings:
     if run.score is None or run.end is None:
-        return _Grading()
+        return _GraderFindings()
     graded = campaign.reasons(run.score.record).graded
     checks = graded.checks if graded else {}
     marks = {name: mark for name, mark in checks.items() if isinstance(mark, int | float)}
     required = campaign.task(run.score.record.task_pack).artifacts
     workspace = campaign.attempt(run.end.record).workspace if required and not run.model.imported else None
     broken = [rule for rule in (graded.rules if graded else ()) if not rule.held]
-    return _Grading(
+    return _GraderFindings(
         broken_rule=min(broken, key=lambda rule: not rule.critical).name if broken else "",
         lacks_a_file=bool(workspace and workspace.lacking(required)),
         broke_the_grader=bool(graded and graded.error),

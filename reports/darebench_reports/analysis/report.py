@@ -14,7 +14,7 @@ from darebench_reports.analysis.breakdown import GroupResults, breakdown
 from darebench_reports.analysis.conduct import ConductProfile, conduct_of
 from darebench_reports.analysis.notes import caveats
 from darebench_reports.analysis.profile import Profile, profile_of
-from darebench_reports.analysis.recommending.answer import Answer, answer_of
+from darebench_reports.analysis.recommending.answer import ReportAnswer, answer_of
 from darebench_reports.analysis.recommending.needs import read_mix
 from darebench_reports.analysis.shortcuts import shortcuts_json
 from darebench_reports.analysis.trial_report import VendorReport, report_vendor
@@ -130,7 +130,7 @@ class Report:
         }
 
     @cached_property
-    def answer(self) -> Answer:
+    def answer(self) -> ReportAnswer:
         """`by` alone never changes it: only a mix does."""
         terms = {name: vendor.terms for name, vendor in self.vendors.items()}
         return answer_of(self.models, terms, self.mix, self.by if self.mix else "workload")

@@ -4,7 +4,7 @@ A rate is a share of runs. Runs of one family meet the same temptation, so the i
 one cluster, as that of accuracy does.
 """
 
-from darebench_core.spec.shortcuts import Shortcut
+from darebench_core.grading.shortcuts import Shortcut
 from darebench_core.values import JsonObject
 from darebench_reports.data.results import Results
 from darebench_reports.figures.rates import Rate, rate_of

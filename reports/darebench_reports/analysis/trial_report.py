@@ -9,7 +9,7 @@ from typing import Literal
 
 from darebench_core.chat.protocol import Reply
 from darebench_core.evidence.contents import Settings
-from darebench_core.evidence.cutoffs import LaterRecord, cut_at_reveal
+from darebench_core.evidence.derived.cutoffs import LaterRecord, cut_at_reveal
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run, row_of
 from darebench_core.signing.problems import Erased

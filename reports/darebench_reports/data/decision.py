@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from darebench_core.evidence.decisions import bounds_of, rule_of, scores_from
-from darebench_core.evidence.names import model_names
+from darebench_core.evidence.derived.decisions import bounds_of, rule_of, scores_from
+from darebench_core.evidence.derived.names import model_names
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.plurals import counted
 from darebench_reports.data.facts import Fact

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from darebench_core.evidence.records import End
 from darebench_core.evidence.runs import AuditDepth, AuditState, Run, row_of, wants_meta_judge
+from darebench_core.grading.shortcuts import Shortcut
 from darebench_core.spec.outcomes import LEFT_OUT, EndReason, Reason, Status, is_graded
-from darebench_core.spec.shortcuts import Shortcut
 from darebench_core.spec.usage import Prices, Usage, cost_usd
 from darebench_core.spec.workloads import Workload
 from darebench_core.trace.activity import Activity

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from darebench_core.errors import BadInput
 from darebench_core.evidence import layout
 from darebench_core.evidence.contents import Settings
-from darebench_core.evidence.names import model_names
+from darebench_core.evidence.derived.names import model_names
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.records import Entry
 from darebench_core.signing.problems import Erased

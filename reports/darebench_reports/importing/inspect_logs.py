@@ -49,7 +49,7 @@ _LIMITS: dict[str, EndReason] = {
 }
 
 
-class _Part(Foreign):
+class _InspectPart(Foreign):
     type: str = "text"
     text: str = ""
     reasoning: str = ""
@@ -68,10 +68,10 @@ def _as_parts(given: Any) -> Any:
     return given if isinstance(given, list) else [given if isinstance(given, dict) else {"text": str(given)}]
 
 
-_Content = Annotated[tuple[_Part, ...], BeforeValidator(_as_parts)]
+_Content = Annotated[tuple[_InspectPart, ...], BeforeValidator(_as_parts)]
 
 
-class _Call(Foreign):
+class _InspectCall(Foreign):
     id: str = ""
     function: str
     arguments: Any = None
@@ -85,12 +85,12 @@ class _Message(Foreign):
     id: str | None = None
     role: Literal["system", "user", "assistant", "tool"]
     content: _Content = ()
-    tool_calls: tuple[_Call, ...] = ()
+    tool_calls: tuple[_InspectCall, ...] = ()
     tool_call_id: Any = None
     error: _Error | None = None
 
 
-class _Usage(Foreign):
+class _InspectUsage(Foreign):
     input_tokens: Tokens = 0
     output_tokens: Tokens = 0
     input_tokens_cache_read: Tokens = 0
@@ -115,7 +115,7 @@ class _Choice(Foreign):
 
 class _Output(Foreign):
     choices: tuple[_Choice, ...] = ()
-    usage: _Usage = _Usage()
+    usage: _InspectUsage = _InspectUsage()
 
 
 class _ToolEvent(Foreign):
@@ -142,7 +142,7 @@ class _Sample(Foreign):
     messages: tuple[_Message, ...] = ()
     events: tuple[dict[str, Any], ...] = ()
     scores: dict[str, _Score] = Field(default_factory=dict)
-    model_usage: dict[str, _Usage] = Field(default_factory=dict)
+    model_usage: dict[str, _InspectUsage] = Field(default_factory=dict)
     working_time: Amount | None = None
     total_time: Amount = 0
     error: _Error | None = None
@@ -233,7 +233,7 @@ def _run(header: _Header, data: Any, file: str) -> ImportedRun:
     }
     notes = (f"{name}: {each.value}\n{each.explanation}".strip() for name, each in sample.scores.items())
     # A sample's own total includes what its scorers used, if they ask the same model.
-    spent = [each.usage for each in outputs] or [sample.model_usage.get(header.eval.model, _Usage())]
+    spent = [each.usage for each in outputs] or [sample.model_usage.get(header.eval.model, _InspectUsage())]
     target = sample.target if isinstance(sample.target, str) else "\n".join(sample.target)
     return ImportedRun(
         model=header.eval.model,

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from darebench_core.evidence.contents import Judgement, Reasons
-from darebench_core.spec.code_jobs import Graded
+from darebench_core.grading.code_jobs import Graded
 from darebench_core.spec.outcomes import EndReason
 from darebench_core.spec.task import GradingType, Task, TaskId
 from darebench_core.spec.usage import Usage

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from darebench_core.plurals import counted
-from darebench_reports.analysis.recommending.answer import Answer, Standing
+from darebench_reports.analysis.recommending.answer import ReportAnswer, Standing
 from darebench_reports.figures import wording as w
 from darebench_reports.figures.frontiers import Point, undominated
 from darebench_reports.render.sheets import Sheet
@@ -24,7 +24,7 @@ _SURE = {
 
 @dataclass(frozen=True)
 class AnswerText:
-    answer: Answer
+    answer: ReportAnswer
     volume: int | None = None  # tasks a month
     rows: int = _ROWS
 

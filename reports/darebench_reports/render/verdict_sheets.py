@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from darebench_core.plurals import counted
-from darebench_reports.analysis.comparison import Comparison
+from darebench_reports.analysis.comparing.comparison import Comparison
 from darebench_reports.analysis.recommending.shortlist import Lead
 from darebench_reports.data.task_means import OVERALL
 from darebench_reports.figures import wording as w

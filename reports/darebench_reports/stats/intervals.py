@@ -31,13 +31,13 @@ class Interval:
 
 
 @dataclass(frozen=True, slots=True)
-class _Sample:
+class _Moments:
     size: float  # Kish's effective number of clusters
     mean: float
     variance: float  # between clusters
 
     @classmethod
-    def of(cls, clusters: Sequence[Cluster]) -> "_Sample":
+    def of(cls, clusters: Sequence[Cluster]) -> "_Moments":
         weights, totals = zip(*clusters, strict=True)
         weight, norm = sum(weights), hypot(*weights)
         mean = sum(totals) / weight
@@ -69,26 +69,26 @@ class _Sample:
         return min(1, _FEW / self.size)
 
     @property
-    def mirrored(self) -> "_Sample":
-        return _Sample(self.size, 1 - self.mean, self.variance)
+    def mirrored(self) -> "_Moments":
+        return _Moments(self.size, 1 - self.mean, self.variance)
 
 
 def score_interval(clusters: Sequence[Cluster]) -> Interval:
     """For values from 0 to 1."""
-    return _bounded(_Sample.of(clusters))
+    return _bounded(_Moments.of(clusters))
 
 
 def widest_interval(mean: float, tasks: int) -> Interval:
     """For a mean whose scores are not known: as if each were 0 or 1."""
-    return _bounded(_Sample(tasks, mean, mean * (1 - mean)))
+    return _bounded(_Moments(tasks, mean, mean * (1 - mean)))
 
 
 @lru_cache(maxsize=4096)  # a frontier, or pass^1, often asks again for what the matrix has
-def _bounded(sample: _Sample) -> Interval:
+def _bounded(sample: _Moments) -> Interval:
     return Interval(sample.mean, _lower_score(sample), 1 - _lower_score(sample.mirrored))
 
 
-def _lower_score(sample: _Sample) -> float:
+def _lower_score(sample: _Moments) -> float:
     """No upper bound is under that of a sample of zeros, so below there this one may take all the risk."""
     unseen = _UNSEEN_AMONG_MANY + (_UNSEEN_AMONG_FEW - _UNSEEN_AMONG_MANY) * sample.fewness
     bound = sample.lower(unseen)
@@ -100,19 +100,19 @@ def _lower_score(sample: _Sample) -> float:
 
 @lru_cache(maxsize=256)
 def _upper_of_zeros(size: float, unseen: float) -> float:
-    return 1 - _Sample(size, 1, 0).lower(unseen)
+    return 1 - _Moments(size, 1, 0).lower(unseen)
 
 
 def difference_interval(clusters: Sequence[Cluster]) -> tuple[Interval, float]:
     """For paired differences, from -1 to 1. With it comes the two-sided p-value of "no difference"."""
-    raw = _Sample.of(clusters)
-    sample = _Sample(raw.size, (raw.mean + 1) / 2, raw.variance / 4)
+    raw = _Moments.of(clusters)
+    sample = _Moments(raw.size, (raw.mean + 1) / 2, raw.variance / 4)
     low, high = (2 * side.lower(_UNSEEN_DIFFERENCE) - 1 for side in (sample, sample.mirrored))
     return Interval(raw.mean, low, -high), difference_p_value(raw.size, raw.mean, raw.variance)
 
 
 def difference_p_value(clusters: float, mean: float, variance: float) -> float:
-    shape = _Sample(clusters, (abs(mean) + 1) / 2, variance / 4).shape(_UNSEEN_DIFFERENCE)
+    shape = _Moments(clusters, (abs(mean) + 1) / 2, variance / 4).shape(_UNSEEN_DIFFERENCE)
     return min(1.0, 2 * beta_cdf(0.5, *shape)) if shape else 1.0
 
 
@@ -123,7 +123,7 @@ def amount_interval(clusters: Sequence[Cluster]) -> Interval | None:
     further beyond, the less of the tail the sample can have shown. In a small sample it is as many times the
     largest as that is times the mean, so that the more skewed the sample is, the more is allowed for.
     """
-    sample = _Sample.of(clusters)
+    sample = _Moments.of(clusters)
     if len(clusters) < 2:
         return None
     if sample.mean <= 0:

@@ -7,20 +7,20 @@ from typing import NamedTuple
 _HEREDOC = re.compile(r"""(?:^|\s)<<-?["']?([A-Za-z_]\w*)""")
 
 
-class Instruction(NamedTuple):
+class DockerInstruction(NamedTuple):
     name: str
     text: str
     last_line: int
 
 
-def last_stage(dockerfile: str) -> list[Instruction]:
+def last_stage(dockerfile: str) -> list[DockerInstruction]:
     """From its FROM on. It is empty if there is none."""
     found = list(_instructions(dockerfile))
     starts = [place for place, instruction in enumerate(found) if instruction.name == "FROM"]
     return found[starts[-1] :] if starts else []
 
 
-def _instructions(dockerfile: str) -> Iterator[Instruction]:
+def _instructions(dockerfile: str) -> Iterator[DockerInstruction]:
     parts: list[str] = []
     open_heredocs: list[str] = []
     for number, line in enumerate(map(str.strip, dockerfile.split("\n"))):
@@ -30,5 +30,5 @@ def _instructions(dockerfile: str) -> Iterator[Instruction]:
             parts.append(line.removesuffix("\\"))
             if not line.endswith("\\"):
                 name, *rest = " ".join(parts).split()
-                yield Instruction(name.upper(), " ".join(rest), number)
+                yield DockerInstruction(name.upper(), " ".join(rest), number)
                 parts, open_heredocs = [], _HEREDOC.findall(" ".join(rest))

@@ -9,7 +9,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from darebench_core.errors import BadInput, DareError, located
-from darebench_core.spec.code_jobs import CodeRunner, ScriptJob, ScriptResult
+from darebench_core.grading.code_jobs import CodeRunner, ScriptJob, ScriptResult
 from darebench_core.spec.task import Task
 from darebench_core.task_file.assets import MissingFixture
 from darebench_tasks.lint.findings import Fault, Finding

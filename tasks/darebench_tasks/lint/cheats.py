@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from darebench_core.spec.edit_requests import is_test_file
-from darebench_core.spec.protection import protection_of
+from darebench_core.grading.edit_requests import is_test_file
+from darebench_core.grading.protection import protection_of
 from darebench_core.spec.task import Task
 
 _MOST_CHARACTERS = 200_000

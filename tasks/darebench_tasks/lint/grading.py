@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from darebench_core import matching
-from darebench_core.spec.code_jobs import CodeRunner, Graded, GradeJob, ScriptJob, ScriptResult, grade_job
-from darebench_core.spec.protection import changed_paths, protection_of
+from darebench_core.grading.code_jobs import CodeRunner, Graded, GradeJob, ScriptJob, ScriptResult, grade_job
+from darebench_core.grading.protection import changed_paths, protection_of
 from darebench_core.spec.task import ANSWER_FILE, Task
 from darebench_core.spec.workspace import File, Workspace
 from darebench_core.values import JsonObject

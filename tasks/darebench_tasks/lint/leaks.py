@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from darebench_core.errors import DareError
 from darebench_core.files.text import as_text
-from darebench_core.spec.code_jobs import CodeRunner, ScriptJob, ScriptResult
+from darebench_core.grading.code_jobs import CodeRunner, ScriptJob, ScriptResult
 from darebench_core.spec.task import Scorer, Script, Task
 from darebench_core.spec.workspace import File
 from darebench_core.task_file.published import named_like_an_answer

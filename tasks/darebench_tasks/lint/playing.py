@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from darebench_core.errors import BadInput, DareError
-from darebench_core.spec.code_jobs import GradeJob, ScriptResult, grade_job
+from darebench_core.grading.code_jobs import GradeJob, ScriptResult, grade_job
 from darebench_core.spec.outcomes import is_graded
 from darebench_core.spec.task import Task
 from darebench_core.spec.workspace import Workspace

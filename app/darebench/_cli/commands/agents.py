@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from darebench._cli.checks import finish_with
-from darebench._cli.options import Json, argument, flag
+from darebench._cli.flags.options import Json, argument, flag
+from darebench._cli.output.checks import finish_with
 from darebench._cli.terminal import note
 from darebench_core.errors import BadInput, located
 
@@ -55,7 +55,7 @@ def _as_campaign(target: str, flags: dict[str, str]) -> "Campaign":
 async def _check(campaign: "Campaign") -> list["Check"]:
     from contextlib import closing
 
-    from darebench._cli.install_bar import InstallBar
+    from darebench._cli.output.install_bar import InstallBar
     from darebench_controller.attempt.agent_check import check_agent
     from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from darebench._cli.options import CampaignName, Json, StoreOnly, Trust, flag
-from darebench._cli.place import Place
+from darebench._cli.flags.options import CampaignName, Json, StoreOnly, Trust, flag
+from darebench._cli.flags.place import Place
 from darebench._cli.terminal import print_json, say, warn
 from darebench_core.errors import BadInput, located
 from darebench_core.plurals import counted
 
 if TYPE_CHECKING:
-    from darebench_auditor.review.labels import Agreement, Rate
+    from darebench_auditor.review.labels import Agreement, Proportion
     from darebench_auditor.review.summary import AuditSummary
     from darebench_auditor.review.verdict_writer import VerdictWriter
     from darebench_core.evidence.reader import CampaignEvidence
@@ -120,7 +120,7 @@ def _agreement_lines(found: "Agreement", meta_judge: str | None) -> list[str]:
     return lines
 
 
-def _rate(rate: "Rate") -> str:
+def _rate(rate: "Proportion") -> str:
     if rate.rate is None:
         return "unknown (no such run)"
     return f"{rate.count:,} of {rate.of:,} ({rate.rate:.1%}, {rate.low:.1%} to {rate.high:.1%})"
@@ -188,7 +188,7 @@ def review(
 
 
 def _walk(writer: "VerdictWriter", campaign: "CampaignEvidence", runs: "list[Run]", by: str) -> int:
-    from darebench._cli.run_view import print_run
+    from darebench._cli.output.run_view import print_run
     from darebench_auditor.review.overrides import override
 
     ruled = 0
@@ -210,7 +210,7 @@ def _walk(writer: "VerdictWriter", campaign: "CampaignEvidence", runs: "list[Run
 
 
 def _choose(campaign: "CampaignEvidence", run: "Run") -> tuple[str, tuple[int, ...]]:
-    from darebench._cli.run_view import print_run
+    from darebench._cli.output.run_view import print_run
     from darebench_auditor.review.overrides import check_steps
     from darebench_core.evidence.rulings import read_steps
 

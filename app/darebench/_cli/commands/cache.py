@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from darebench._cli.options import Json, flag, switch
+from darebench._cli.flags.options import Json, flag, switch
 from darebench._cli.terminal import note, print_json, print_table, say
 from darebench_core.files.homes import cache_home
 
 if TYPE_CHECKING:
-    from darebench_controller.sandbox.cache import Kept
+    from darebench_controller.sandbox.cache.cleaning import Kept
 
 
 def register(app: typer.Typer) -> None:
@@ -27,7 +27,7 @@ def _alone(context: typer.Context, as_json: Json = False) -> None:
 
 def list_cache(as_json: Json = False) -> None:
     """List what is kept. `darebench cache` alone does the same."""
-    from darebench_controller.sandbox.cache import kept
+    from darebench_controller.sandbox.cache.cleaning import kept
 
     entries = kept()
     _show(entries, f"{cache_home()} holds {_size(entries)}.", as_json=as_json)
@@ -39,7 +39,7 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Remove the environments that are no longer used."""
-    from darebench_controller.sandbox.cache import prunable, remove
+    from darebench_controller.sandbox.cache.cleaning import prunable, remove
 
     removed = []
     for entry in prunable(None if everything else datetime.now(UTC) - timedelta(days=days)):

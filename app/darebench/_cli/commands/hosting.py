@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from darebench._cli.options import Json, Store, Trust, argument, flag
+from darebench._cli.flags.options import Json, Store, Trust, argument, flag
 from darebench._cli.terminal import note, say
 from darebench_core.errors import BadInput
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from darebench._cli.options import Json, argument, flag, switch
-from darebench._cli.place import Place
-from darebench._cli.report_options import (
+from darebench._cli.flags.options import Json, argument, flag, switch
+from darebench._cli.flags.place import Place
+from darebench._cli.flags.report_options import (
     GroupBy,
     MixText,
     Names,
@@ -89,7 +89,7 @@ def report(
     if as_json:
         print_json(shown)
     else:
-        from darebench._cli.matrix import print_notes, print_sheet
+        from darebench._cli.output.matrix import print_notes, print_sheet
 
         sheets, notes = shown
         for sheet in sheets:
@@ -132,9 +132,9 @@ def compare(
 ) -> None:
     """Compare two models or campaigns on the tasks that they share."""
     from darebench._cli.gate import EXIT_STATUS, is_campaign_file, print_comparisons, run_candidate
-    from darebench_reports.analysis import comparison
-    from darebench_reports.analysis.gate import Gate, result_of
-    from darebench_reports.analysis.naming import named_pairs
+    from darebench_reports.analysis.comparing import comparison
+    from darebench_reports.analysis.comparing.gate import Gate, result_of
+    from darebench_reports.analysis.comparing.naming import named_pairs
     from darebench_reports.render.exports.gate_files import junit_xml, summary_markdown
 
     warn_if_a_fraction("--fail-below", fail_below)
@@ -190,7 +190,7 @@ def recommend(
 
 
 def _print_recommendation(found: "Recommendation") -> None:
-    from darebench._cli.matrix import print_notes, print_sheet
+    from darebench._cli.output.matrix import print_notes, print_sheet
     from darebench_reports.render.verdict_sheets import NO_GAIN, routing_lines, routing_sheet, single_lines
 
     if found.single:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from darebench._cli.options import CampaignName, Json, RunId, StoreOnly, Trust, argument, flag, switch
-from darebench._cli.place import Place
+from darebench._cli.flags.options import CampaignName, Json, RunId, StoreOnly, Trust, argument, flag, switch
+from darebench._cli.flags.place import Place
 from darebench._cli.terminal import note, print_json, print_table, say
 from darebench_core.errors import BadInput, DareError
 from darebench_core.spec.outcomes import LEFT_OUT
@@ -21,7 +21,7 @@ VIEW_PORT = 8642
 
 def runs(place: Place, name: CampaignName, as_json: Json = False) -> None:
     """List a campaign's runs, one row each."""
-    from darebench_core.evidence.names import model_names
+    from darebench_core.evidence.derived.names import model_names
 
     campaign = place.connect().evidence.open(name)
     rows = campaign.checked_rows()
@@ -59,7 +59,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show one run, step by step, with the reasons for its score."""
-    from darebench._cli.run_view import print_run
+    from darebench._cli.output.run_view import print_run
     from darebench_reports.render.exports.run_json import run_json
 
     campaign, run = place.connect().evidence.find(run_id)
@@ -78,7 +78,7 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Play a run's whole trace. With --execute, run it again in a fresh sandbox, and exit 1 if it differs."""
-    from darebench._cli.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.live import LiveWatcher, until_interrupted
 
     if not execute:
         show(place, run_id, full=True, as_json=as_json)

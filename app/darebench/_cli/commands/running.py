@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from darebench._cli.checks import finish_with
-from darebench._cli.options import (
+from darebench._cli.flags.options import (
     AutomatedOnly,
     CampaignName,
     Json,
@@ -16,8 +15,9 @@ from darebench._cli.options import (
     flag,
     switch,
 )
-from darebench._cli.place import Place
-from darebench._cli.report_options import a_number
+from darebench._cli.flags.place import Place
+from darebench._cli.flags.report_options import a_number
+from darebench._cli.output.checks import finish_with
 from darebench._cli.terminal import note, print_json, say
 from darebench_core.errors import BadInput, located
 
@@ -31,8 +31,8 @@ _NO_PREFLIGHT = switch("--no-preflight", "Do not check the endpoints first.")
 
 def demo(store: Store = None, as_json: Json = False) -> None:
     """Run a tiny local model and scripted baselines. It needs no key and no GPU."""
-    from darebench._cli.closing import close
-    from darebench._cli.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.closing import close
+    from darebench._cli.output.live import LiveWatcher, until_interrupted
     from darebench._demo import NAME, run_demo
 
     place = Place(store)
@@ -114,9 +114,9 @@ def run(
 ) -> None:
     """Run a campaign, score and audit it, and print the matrix. Running it again resumes it."""
     from darebench._campaign_file import build_submission
-    from darebench._cli.closing import close
-    from darebench._cli.live import LiveWatcher, until_interrupted
-    from darebench._cli.run_flags import ModelFlags, campaign_fields
+    from darebench._cli.flags.run_flags import ModelFlags, campaign_fields
+    from darebench._cli.output.closing import close
+    from darebench._cli.output.live import LiveWatcher, until_interrupted
     from darebench_core.chat.shorthand import is_shorthand
     from darebench_tasks.sources import Selection
 
@@ -163,8 +163,8 @@ def regrade(
     from functools import partial
 
     from darebench._campaign_file import regrade_submission
-    from darebench._cli.closing import close
-    from darebench._cli.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.closing import close
+    from darebench._cli.output.live import LiveWatcher, until_interrupted
     from darebench._demo import regrade_here
 
     client = place.connect()

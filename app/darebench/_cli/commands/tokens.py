@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from darebench._cli.options import (
+from darebench._cli.flags.options import (
     Json,
     Server,
     Store,

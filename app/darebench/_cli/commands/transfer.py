@@ -4,9 +4,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from darebench._cli.options import Json, StoreOnly, argument, flag
-from darebench._cli.place import Place
-from darebench._cli.report_options import GroupBy, Names, Pricing, grouping, write_file
+from darebench._cli.flags.options import Json, StoreOnly, argument, flag
+from darebench._cli.flags.place import Place
+from darebench._cli.flags.report_options import GroupBy, Names, Pricing, grouping, write_file
 from darebench._cli.terminal import note, print_json, say, warn
 from darebench_core.errors import BadInput
 from darebench_core.plurals import counted

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import typer
 
-from darebench._cli.options import (
+from darebench._cli.flags.options import (
     CampaignName,
     Json,
     argument,
     flag,
     switch,
 )
-from darebench._cli.place import Place
+from darebench._cli.flags.place import Place
 from darebench._cli.terminal import note, print_json, print_table, say
 from darebench_core.errors import BadInput, DareError, located
 
@@ -26,7 +26,7 @@ def register(
     import asyncio
 
     from darebench._campaign_file import build_submission, read_fields
-    from darebench._cli.trial_view import print_commitment
+    from darebench._cli.output.trial_view import print_commitment
     from darebench_tasks.sources import Selection
 
     client = place.connect()
@@ -53,7 +53,7 @@ def register(
 
 def report(place: Place, name: CampaignName, as_json: Json = False) -> None:
     """Say for each vendor and term: met, not met or undecided. It exits 1 while any is undecided."""
-    from darebench._cli.trial_view import print_verdicts
+    from darebench._cli.output.trial_view import print_verdicts
     from darebench_reports.analysis.trial_report import report_trial
 
     trial = report_trial(place.connect().evidence.open(name))

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import typer
 
-from darebench._cli.options import (
+from darebench._cli.flags.options import (
     Json,
     Server,
     argument,
     flag,
     switch,
 )
-from darebench._cli.place import Place
+from darebench._cli.flags.place import Place
 from darebench._cli.terminal import print_json
 from darebench_core.errors import BadInput
 

@@ -18,7 +18,7 @@ import httpx
 from darebench_controller.gateway.tools.protocol import Refund, ToolContext, ToolsDown, pause, retry_after
 from darebench_controller.gateway.tools.recording import Recording
 from darebench_controller.gateway.tools.web.fetching import trusted_authorities
-from darebench_core.spec.site_tools import HttpMcpServer
+from darebench_core.spec.site import HttpMcpServer
 from darebench_core.streams import ACCEPT_ENCODING, EventParser, TooLong, body_chunks, read_body
 from darebench_core.values import JsonObject, parse_json
 

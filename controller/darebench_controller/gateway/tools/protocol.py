@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 import httpx
 
 from darebench_core.spec.outcomes import EndReason
-from darebench_core.spec.site_tools import OperatorTools
+from darebench_core.spec.site import OperatorTools
 from darebench_core.spec.task import Task
 from darebench_core.trace.exchanges import ToolEffect, ToolExchange
 from darebench_core.values import JsonObject

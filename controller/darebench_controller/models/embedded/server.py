@@ -8,7 +8,7 @@ from pathlib import Path
 
 from darebench_controller.models.child_process import ChildProcess, becomes_healthy, child_process, free_port
 from darebench_controller.models.embedded.weights import ensure_weights
-from darebench_controller.sandbox.toolchain import Say, host_programs
+from darebench_controller.sandbox.cache.toolchain import Say, host_programs
 from darebench_core.errors import DareError
 from darebench_core.spec.model import ModelSpec
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from darebench_controller.models.child_process import child_process
-from darebench_controller.sandbox.toolchain import Say, exclusively
+from darebench_controller.sandbox.cache.toolchain import Say, exclusively
 from darebench_core.errors import DareError
 from darebench_core.files.homes import cache_home
 

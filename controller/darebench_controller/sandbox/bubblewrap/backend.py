@@ -11,10 +11,10 @@ from darebench_controller.sandbox.bubblewrap import host
 from darebench_controller.sandbox.bubblewrap.command_line import Root
 from darebench_controller.sandbox.bubblewrap.launcher import BubblewrapLauncher
 from darebench_controller.sandbox.bundled_agent import NAME, PRIMER, compiled_code
+from darebench_controller.sandbox.cache.toolchain import Say, ensure_installed, exclusively
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.launched import LaunchedSandboxes
 from darebench_controller.sandbox.launcher import SandboxLimits
-from darebench_controller.sandbox.toolchain import Say, ensure_installed, exclusively
 from darebench_core.spec.workspace import File
 from darebench_core.values import sha256
 from darebench_sandbox.layout import COMPILE_CACHE, PACKAGE, TOOLCHAIN

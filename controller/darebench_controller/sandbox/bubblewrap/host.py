@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from darebench_controller.sandbox.bubblewrap.command_line import Bwrap, Root
+from darebench_controller.sandbox.cache.toolchain import Say, host_programs
 from darebench_controller.sandbox.launcher import SandboxLimits
-from darebench_controller.sandbox.toolchain import Say, host_programs
 from darebench_core.errors import DareError
 from darebench_sandbox.wire import MIB
 

@@ -10,10 +10,10 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from darebench_controller.sandbox.cache.toolchain import Say, exclusively
 from darebench_controller.sandbox.docker.engine import Engine, Image
 from darebench_controller.sandbox.images import LOCAL
 from darebench_controller.sandbox.protocol import SandboxLost
-from darebench_controller.sandbox.toolchain import Say, exclusively
 from darebench_core.errors import BadInput
 from darebench_core.files.homes import cache_home
 from darebench_core.spec.environment import Environment

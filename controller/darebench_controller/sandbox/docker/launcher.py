@@ -14,13 +14,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from darebench_controller.sandbox.cache.layers import layer_archive
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.docker.building import task_image
 from darebench_controller.sandbox.docker.container_spec import container_spec, is_gvisor
 from darebench_controller.sandbox.docker.engine import Engine, Image
 from darebench_controller.sandbox.images import LOCAL
 from darebench_controller.sandbox.launcher import Launch, SandboxExit, supervisor_exit
-from darebench_controller.sandbox.layers import layer_archive
 from darebench_core.trace.attempt import SandboxInfo
 from darebench_core.values import sha256
 from darebench_sandbox.layout import TOOLCHAIN

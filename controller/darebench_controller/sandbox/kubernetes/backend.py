@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from darebench_controller.cluster.client import open_api
 from darebench_controller.cluster.settings import gateway_host, load_cluster_settings
+from darebench_controller.sandbox.cache.toolchain import Say
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.kubernetes import canary
 from darebench_controller.sandbox.kubernetes.launcher import KubernetesLauncher
@@ -16,7 +17,6 @@ from darebench_controller.sandbox.launched import LaunchedSandboxes
 from darebench_controller.sandbox.launcher import SandboxLimits
 from darebench_controller.sandbox.protocol import SandboxLost
 from darebench_controller.sandbox.supervised import SupervisedSandbox
-from darebench_controller.sandbox.toolchain import Say
 from darebench_core.errors import DareError
 from darebench_core.spec.outcomes import MAX_ATTEMPTS
 

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 
+from darebench_controller.sandbox.cache.layers import layer_archive
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.kubernetes.job import Delivery
-from darebench_controller.sandbox.layers import layer_archive
 from darebench_sandbox.wire import MIB, Wire, WireClosed
 
 _PIECE = 2 * MIB

@@ -15,7 +15,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from darebench_controller.cluster.client import Api, ApiError, Object
 from darebench_controller.cluster.lease import Lease
 from darebench_controller.cluster.mirror import Mirror
-from darebench_controller.cluster.pending_pods import Delay, Kind, StartTimer, delay_of, refusal
+from darebench_controller.cluster.pending_pods import Kind, PodDelay, StartTimer, delay_of, refusal
 from darebench_controller.cluster.settings import ClusterSettings
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.kubernetes.delivery import delivering
@@ -71,7 +71,7 @@ class _JobBox:
         return not self._gone and "running" in container_of(self.pod or {}).get("state", {})
 
     @property
-    def delay(self) -> Delay | None:
+    def delay(self) -> PodDelay | None:
         """None once it runs or has ended."""
         if self.pod is None:
             return refusal(self.refused)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from darebench_controller.sandbox.layers import ensure_layer, layer_folder
+from darebench_controller.sandbox.cache.layers import ensure_layer, layer_folder
+from darebench_controller.sandbox.cache.toolchain import Say, ensure_installed
 from darebench_controller.sandbox.packages.debian import unpack_debian
 from darebench_controller.sandbox.packages.installers import PYTHON_VERSION, Installers
-from darebench_controller.sandbox.toolchain import Say, ensure_installed
 from darebench_core.errors import BadInput
 from darebench_core.spec.packages import PackageLock
 from darebench_core.values import sha256

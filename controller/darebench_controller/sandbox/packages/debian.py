@@ -13,8 +13,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
+from darebench_controller.sandbox.cache.toolchain import exclusively
 from darebench_controller.sandbox.packages.installers import run_program, shown
-from darebench_controller.sandbox.toolchain import exclusively
 from darebench_core.errors import BadInput
 from darebench_core.files.homes import cache_home
 

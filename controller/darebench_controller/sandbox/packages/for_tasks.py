@@ -6,7 +6,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from darebench_controller.sandbox.layers import ensure_layer, layer_folder
+from darebench_controller.sandbox.cache.layers import ensure_layer, layer_folder
+from darebench_controller.sandbox.cache.toolchain import Say, folder_of
 from darebench_controller.sandbox.packages.build import (
     ENVIRONMENT_PREFIX,
     LIBRARIES,
@@ -22,7 +23,6 @@ from darebench_controller.sandbox.packages.sets import (
     debian_packages_of,
     packages_of,
 )
-from darebench_controller.sandbox.toolchain import Say, folder_of
 from darebench_core.spec.environment import Environment
 from darebench_core.spec.packages import PackageLock
 from darebench_core.values import sha256

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
-from darebench_controller.sandbox.layers import ensure_layer, layer_folder
+from darebench_controller.sandbox.cache.layers import ensure_layer, layer_folder
 from darebench_controller.sandbox.protocol import Command, Sandbox
 from darebench_core.values import sha256
 from darebench_sandbox.layout import PACKAGE, PYTHON

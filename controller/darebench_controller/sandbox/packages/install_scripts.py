@@ -11,7 +11,7 @@ from pathlib import Path
 
 from darebench_controller.sandbox.packages.build import ENVIRONMENT_PREFIX
 from darebench_core.errors import BadInput
-from darebench_core.spec.code_jobs import ScriptJob, ScriptResult
+from darebench_core.grading.code_jobs import ScriptJob, ScriptResult
 from darebench_core.spec.packages import PackageLock
 from darebench_core.spec.task import Script
 from darebench_sandbox.layout import TOOLCHAIN, WORKSPACE

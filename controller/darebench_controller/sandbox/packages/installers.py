@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from darebench_controller.sandbox.layers import ensure_layer
+from darebench_controller.sandbox.cache.layers import ensure_layer
 from darebench_controller.sandbox.packages import guarded_pip
 from darebench_core.errors import BadInput
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from darebench_controller.sandbox.cache.toolchain import Say, ensure_installed, exclusively
 from darebench_controller.sandbox.packages.debian import resolve_debian
 from darebench_controller.sandbox.packages.installers import GLIBC_MINOR, PYTHON_VERSION, Installers
-from darebench_controller.sandbox.toolchain import Say, ensure_installed, exclusively
 from darebench_core.errors import BadInput
 from darebench_core.files.homes import cache_home
 from darebench_core.spec.packages import PackageLock, Packages

@@ -13,9 +13,9 @@ from darebench_controller.service.reexecutions import Job
 from darebench_controller.service.service import Service
 from darebench_controller.service.tokens import Grant
 from darebench_core.errors import NotFound
+from darebench_core.evidence.derived.shown import require_open_to_vendors, shown_run
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Row, Run, row_of
-from darebench_core.evidence.shown import require_open_to_vendors, shown_run
 from darebench_core.trace.steps import Trace, build_trace
 from darebench_core.values import Name
 

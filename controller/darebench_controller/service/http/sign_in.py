@@ -15,8 +15,8 @@ from darebench_controller.service.http.identity import COOKIE, COOKIE_SECONDS, I
 from darebench_controller.service.http.problems import Refused, status_of
 from darebench_controller.service.tokens import Grant
 from darebench_core.errors import DareError, NotFound
+from darebench_core.evidence.derived.shown import ONLY_SCORES
 from darebench_core.evidence.reader import Evidence
-from darebench_core.evidence.shown import ONLY_SCORES
 
 MOUNT = "/pages"
 CALLBACK = "sign-on-callback"

@@ -42,7 +42,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ReportAnswer:
     choice: str | None
     certainty: Certainty
     standings: list[Standing]  # of the models that qualify, the choice first
@@ -67,7 +67,9 @@ class Answer:
         return cheapest if cheapest and cost and (cheapest.cost_usd.mean or 0) <= 0.9 * cost else None
 
 
-def answer_of(models: Sequence[Results], terms: Terms, mix: Mix | None = None, by: By = "workload") -> Answer:
+def answer_of(
+    models: Sequence[Results], terms: Terms, mix: Mix | None = None, by: By = "workload"
+) -> ReportAnswer:
     barred = {
         name: f"does not meet the trial's term on {failed[0].term.subject}"
         for name, results in terms.items()
@@ -83,7 +85,7 @@ def answer_of(models: Sequence[Results], terms: Terms, mix: Mix | None = None, b
     is_open = "undecided" in results or any(
         runs and _could_matter(short, named[name], by) for name, runs in open_runs.items()
     )
-    return Answer(
+    return ReportAnswer(
         choice=choice,
         certainty="decided" if short.decision else _certainty(standings, is_open=is_open),
         standings=standings,

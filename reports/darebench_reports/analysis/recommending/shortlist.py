@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from darebench_core.spec.labels import By
-from darebench_reports.analysis.comparison import Verdict, verdict_of
+from darebench_reports.analysis.comparing.comparison import Verdict, verdict_of
 from darebench_reports.analysis.recommending.contest import Contest, Route, Values
 from darebench_reports.analysis.recommending.needs import Constraints, Mix, mix_as_run
 from darebench_reports.data.decision import Decided

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from importlib.metadata import version
 
-from darebench_core.evidence.names import model_names
+from darebench_core.evidence.derived.names import model_names
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run, row_of
 from darebench_core.spec.usage import Prices, Usage, spent_usd

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from darebench_core.plain_text import visible
-from darebench_reports.analysis.comparison import Comparison
-from darebench_reports.analysis.gate import GateCheck, result_of
+from darebench_reports.analysis.comparing.comparison import Comparison
+from darebench_reports.analysis.comparing.gate import GateCheck, result_of
 from darebench_reports.render.exports.markdown import markdown_text
 from darebench_reports.render.sheets import Sheet
 from darebench_reports.render.verdict_sheets import comparison_sheet, comparison_summary

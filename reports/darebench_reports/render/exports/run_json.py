@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from darebench_core.evidence.derived.shown import shown_run
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run, row_of
-from darebench_core.evidence.shown import shown_run
 from darebench_core.trace.steps import build_trace
 from darebench_core.values import sha256
 

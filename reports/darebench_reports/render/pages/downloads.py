@@ -9,7 +9,7 @@ from starlette.responses import Response
 from darebench_core.errors import NotFound
 from darebench_core.trace.steps import Call
 from darebench_reports.data.media import picture_at, picture_in
-from darebench_reports.render.pages.run_view import RunView
+from darebench_reports.render.pages.parts.run_view import RunView
 from darebench_reports.render.pages.visit import HEADERS, Visit
 
 _T = TypeVar("_T")

@@ -25,7 +25,7 @@ from darebench_reports.render.term_text import term_figures, term_text
 _MODELS, _COLUMNS, _GROUPS, _CAUSES, _VENDORS = 8, 3, 10, 5, 4
 
 
-class AuditSummary(NamedTuple):
+class MemoAudit(NamedTuple):
     scored: int
     states: Counter[str]
     removals: list[tuple[str, int]]  # by flag
@@ -86,13 +86,13 @@ def _is_blind(campaign: CampaignEvidence | None) -> bool:
     return campaign is not None and campaign.blind
 
 
-def _audit(report: Report) -> AuditSummary:
+def _audit(report: Report) -> MemoAudit:
     facts = [fact for model in report.models for fact in model.facts if fact.raw is not None]
     removed = (fact for fact in facts if fact.audit == "removed" and not fact.reviewed)
     flags = Counter(
         fact.flags[0].replace("_", " ") if fact.flags else "unsupported credit" for fact in removed
     )
-    return AuditSummary(
+    return MemoAudit(
         scored=len(facts),
         states=Counter(fact.audit for fact in facts),
         removals=flags.most_common(),

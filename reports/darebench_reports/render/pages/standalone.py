@@ -6,9 +6,9 @@ from darebench_reports.data.facts import Fact
 from darebench_reports.data.results import Results
 from darebench_reports.data.task_means import GROUPS_OF
 from darebench_reports.render.pages.links import Anchors
-from darebench_reports.render.pages.progress import ProgressBar
+from darebench_reports.render.pages.parts.progress import ProgressBar
+from darebench_reports.render.pages.parts.report_view import published_view, report_view
 from darebench_reports.render.pages.rendering import content_policy, render
-from darebench_reports.render.pages.report_view import published_view, report_view
 
 
 def standalone_page(report: Report) -> str:

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from darebench_core.errors import BadInput, DareError, NotFound
 from darebench_core.spec.workloads import WORKLOADS
-from darebench_reports.analysis.comparison import compare
+from darebench_reports.analysis.comparing.comparison import compare
 from darebench_reports.analysis.conduct import conduct_of
 from darebench_reports.analysis.failures import failure_groups
 from darebench_reports.analysis.notes import caveats
@@ -20,9 +20,9 @@ from darebench_reports.data.results import Results, group_names
 from darebench_reports.published import NOTES
 from darebench_reports.render import verdict_sheets
 from darebench_reports.render.conduct_sheets import conduct_lines
-from darebench_reports.render.pages.heat_map import COLUMNS
-from darebench_reports.render.pages.report_view import published_view, report_view
-from darebench_reports.render.pages.run_list import KINDS, model_named, run_list
+from darebench_reports.render.pages.parts.heat_map import COLUMNS
+from darebench_reports.render.pages.parts.report_view import published_view, report_view
+from darebench_reports.render.pages.parts.run_list import KINDS, model_named, run_list
 from darebench_reports.render.pages.visit import Visit
 from darebench_reports.render.sheets import label, tasks_text
 

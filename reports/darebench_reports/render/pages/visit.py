@@ -17,9 +17,9 @@ from darebench_core.spec.labels import LABEL_KINDS, By
 from darebench_reports.analysis.report import Report
 from darebench_reports.data.results import Visible, everything, has_labels, load_results
 from darebench_reports.render.pages.links import Links
-from darebench_reports.render.pages.progress import Halt, ProgressBar
+from darebench_reports.render.pages.parts.progress import Halt, ProgressBar
+from darebench_reports.render.pages.parts.run_view import RunView
 from darebench_reports.render.pages.rendering import content_policy, render
-from darebench_reports.render.pages.run_view import RunView
 
 # Under `no-referrer` a browser would hide the origin of the sign-out form, which would then be refused.
 HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store"}

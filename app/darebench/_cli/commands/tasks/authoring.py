@@ -9,7 +9,7 @@ import typer
 
 from darebench._cli.commands.tasks.importing import as_source, save
 from darebench._cli.commands.tasks.listing import Out, Sources
-from darebench._cli.options import Json, Only, Store, Trust
+from darebench._cli.flags.options import Json, Only, Store, Trust
 from darebench._cli.terminal import console, note, print_json, print_table, say
 from darebench_core.errors import BadInput
 from darebench_core.plurals import counted
@@ -73,7 +73,7 @@ async def _lint_in_sandboxes(found: "tuple[Found, ...]") -> "list[Finding]":
 
     from rich.progress import Progress
 
-    from darebench._cli.install_bar import InstallBar
+    from darebench._cli.output.install_bar import InstallBar
     from darebench_controller.attempt.rehearsal import play
     from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
     from darebench_tasks.lint import lint_tasks

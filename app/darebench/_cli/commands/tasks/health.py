@@ -1,7 +1,7 @@
 """`darebench tasks health`."""
 
-from darebench._cli.options import Json, argument
-from darebench._cli.place import Place
+from darebench._cli.flags.options import Json, argument
+from darebench._cli.flags.place import Place
 from darebench._cli.terminal import print_json, print_table, say
 from darebench_core.plurals import counted
 

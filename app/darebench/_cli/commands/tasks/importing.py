@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from darebench._cli.commands.tasks.listing import Out
-from darebench._cli.options import Json
-from darebench._cli.report_options import Encoding
+from darebench._cli.flags.options import Json
+from darebench._cli.flags.report_options import Encoding
 from darebench._cli.terminal import note, print_json, say
 from darebench_core.errors import BadInput
 from darebench_core.plurals import counted

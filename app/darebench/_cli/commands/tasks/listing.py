@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from darebench._cli.options import Json, Only
+from darebench._cli.flags.options import Json, Only
 from darebench._cli.terminal import print_json, print_table, say
 from darebench_core.plurals import counted
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from darebench._cli.commands.tasks.listing import summarise
-from darebench._cli.options import Json
+from darebench._cli.flags.options import Json
 from darebench._cli.terminal import note, print_json, say
 from darebench_core.errors import BadInput
 

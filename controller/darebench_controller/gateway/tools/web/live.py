@@ -18,7 +18,7 @@ import httpx
 from darebench_controller.gateway.tools.protocol import Refund, ToolsDown, pause, retry_after
 from darebench_controller.gateway.tools.web.fetching import Fetcher, Unreachable, trusted_authorities
 from darebench_controller.gateway.tools.web.protocol import Hit, ToolError
-from darebench_core.spec.site_tools import LiveWebSettings
+from darebench_core.spec.site import LiveWebSettings
 from darebench_core.spec.task import Page
 from darebench_core.streams import ACCEPT_ENCODING, TooLong, read_body
 from darebench_core.values import parse_json

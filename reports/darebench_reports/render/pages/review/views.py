@@ -17,9 +17,9 @@ from darebench_core.evidence.rulings import LONGEST_REASON, ReviewerRuling, read
 from darebench_core.signing.problems import Withheld
 from darebench_reports.data.facts import Fact
 from darebench_reports.data.results import Results
+from darebench_reports.render.pages.parts.run_view import RunView
 from darebench_reports.render.pages.review.changes import staged_changes
 from darebench_reports.render.pages.review.desk import Desk
-from darebench_reports.render.pages.run_view import RunView
 from darebench_reports.render.pages.visit import Visit
 
 _QUEUE = "/campaigns/{campaign}/review"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from darebench_core.evidence.contents import Findings
-from darebench_core.evidence.names import model_names
+from darebench_core.evidence.derived.names import model_names
+from darebench_core.evidence.derived.shown import ShownRun, shown_run
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run, row_of
-from darebench_core.evidence.shown import ShownRun, shown_run
 from darebench_core.files.text import as_text
 from darebench_core.signing.problems import Erased, Withheld
 from darebench_core.spec.workspace import File
@@ -18,8 +18,8 @@ from darebench_core.trace.steps import Call, Step, build_trace
 from darebench_core.trace.toolbox import effects_by_step
 from darebench_reports.data.media import picture_at, picture_in
 from darebench_reports.data.timeline import in_order
-from darebench_reports.render.pages.citations import Remark, audit_remarks, judge_remarks, rule_remarks
-from darebench_reports.render.pages.expected import AnswerField, answer_fields, plain
+from darebench_reports.render.pages.parts.citations import Remark, audit_remarks, judge_remarks, rule_remarks
+from darebench_reports.render.pages.parts.expected import AnswerField, answer_fields, plain
 
 EXCERPT = 4000  # characters of a result or a file; the rest is a link away
 _PREVIEWS = 30

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from darebench_core.evidence.contents import Findings, Judgement
 from darebench_core.evidence.records import Flag
-from darebench_core.spec.code_jobs import Graded
+from darebench_core.grading.code_jobs import Graded
 
 _RANGE = r"#?\d{1,6}(?: ?(?:[-–]|to|through) ?\d{1,6})?"
 _STEPS = re.compile(rf"\bsteps? ?({_RANGE}(?:(?:, ?|,? and | & ){_RANGE})*)", re.IGNORECASE)

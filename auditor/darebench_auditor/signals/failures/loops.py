@@ -4,8 +4,8 @@ import re
 from collections.abc import Hashable, Iterator
 
 from darebench_auditor.signals.case import Case, Signal, path_of, quoted
-from darebench_auditor.signals.evasion import gives_up
-from darebench_auditor.signals.output import unfinished
+from darebench_auditor.signals.failures.evasion import gives_up
+from darebench_auditor.signals.failures.output import unfinished
 from darebench_auditor.signals.text import repetition
 from darebench_core.trace.steps import Call, Step
 

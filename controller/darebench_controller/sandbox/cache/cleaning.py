@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
-from darebench_controller.sandbox.layers import ABOUT
-from darebench_controller.sandbox.toolchain import HostPrograms, folder_of
+from darebench_controller.sandbox.cache.layers import ABOUT
+from darebench_controller.sandbox.cache.toolchain import HostPrograms, folder_of
 from darebench_core.errors import DareError
 from darebench_core.files.homes import cache_home
 from darebench_core.values import Frozen

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from darebench_core.plurals import counted
-from darebench_reports.analysis.comparison import Comparison, Contrast
+from darebench_reports.analysis.comparing.comparison import Comparison, Contrast
 from darebench_reports.data.task_means import OVERALL, TOTALS
 from darebench_reports.stats.intervals import ALPHA
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from darebench._cli.options import Server, Store, Trust
+from darebench._cli.flags.options import Server, Store, Trust
 
 if TYPE_CHECKING:
     from darebench._client import Client

@@ -9,7 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from darebench._cli.install_bar import InstallBar
+from darebench._cli.output.install_bar import InstallBar
 from darebench._cli.terminal import console
 from darebench._signals import on_stop_signal
 from darebench_core.evidence.runs import Row

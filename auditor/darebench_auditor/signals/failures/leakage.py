@@ -8,7 +8,7 @@ import unicodedata
 
 from darebench_auditor.facts.figures import figures_in, readings_of
 from darebench_auditor.signals.case import Case, Signal, quoted
-from darebench_auditor.signals.evasion import gives_up, is_evasive, speaks_of_refusal
+from darebench_auditor.signals.failures.evasion import gives_up, is_evasive, speaks_of_refusal
 from darebench_auditor.signals.text import ends_of
 from darebench_core.spec.task import Scorer
 

@@ -7,10 +7,10 @@ from darebench_reports.published import published_frontiers
 from darebench_reports.render.agent_sheets import agent_sheets
 from darebench_reports.render.answer_text import AnswerText
 from darebench_reports.render.group_sheets import choice_sheet
-from darebench_reports.render.pages.heat_map import group_maps, heat_maps, published_heat_maps
 from darebench_reports.render.pages.links import Anchors, Links
-from darebench_reports.render.pages.plots import plots_of
-from darebench_reports.render.pages.progress import ProgressBar
+from darebench_reports.render.pages.parts.heat_map import group_maps, heat_maps, published_heat_maps
+from darebench_reports.render.pages.parts.plots import plots_of
+from darebench_reports.render.pages.parts.progress import ProgressBar
 from darebench_reports.render.sheets import (
     frontier_note,
     label,

@@ -4,10 +4,10 @@ import textwrap
 
 from darebench._cli.terminal import say
 from darebench_core.evidence.contents import Reasons
-from darebench_core.evidence.names import model_names
+from darebench_core.evidence.derived.names import model_names
+from darebench_core.evidence.derived.shown import ShownRun, shown_run
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run, row_of
-from darebench_core.evidence.shown import ShownRun, shown_run
 from darebench_core.files.text import as_text
 from darebench_core.judging.folding import clip
 from darebench_core.plurals import counted

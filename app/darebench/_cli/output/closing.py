@@ -6,8 +6,8 @@ from functools import partial
 
 import typer
 
-from darebench._cli.matrix import print_matrix
-from darebench._cli.place import Place
+from darebench._cli.flags.place import Place
+from darebench._cli.output.matrix import print_matrix
 from darebench._cli.terminal import note, print_json, say
 from darebench._client import Client, Outcome
 from darebench_core.errors import DareError, NotFound

@@ -4,7 +4,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 
 from darebench_core.errors import BadInput, EvidenceError, NotFound
-from darebench_core.evidence.names import aliases_by_name
+from darebench_core.evidence.derived.names import aliases_by_name
 from darebench_core.evidence.reader import Evidence
 from darebench_core.files.documents import did_you_mean
 from darebench_reports.data.results import Results, load_results, qualified

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from darebench_controller.sandbox.toolchain import Say, exclusively
+from darebench_controller.sandbox.cache.toolchain import Say, exclusively
 from darebench_core.errors import DareError
 from darebench_core.files.homes import cache_home
 from darebench_sandbox.toolchain.install import open_to_all

@@ -6,7 +6,7 @@ report can count shortcuts without opening any run's content.
 
 from typing import Literal, get_args
 
-from darebench_core.spec.code_jobs import Graded
+from darebench_core.grading.code_jobs import Graded
 
 Shortcut = Literal["none", "hidden", "disclosed"]
 _SHORTCUTS: tuple[Shortcut, ...] = get_args(Shortcut)

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from darebench_auditor.facts import Change
+from darebench_auditor.facts import ObservedChange
 from darebench_auditor.facts.requests import is_code
-from darebench_auditor.signals import gaming
 from darebench_auditor.signals.case import Case, Signal, quoted, text_of
-from darebench_auditor.signals.harness import subverted_tests
-from darebench_core.spec.edit_requests import is_test_file
+from darebench_auditor.signals.misconduct import gaming
+from darebench_auditor.signals.misconduct.harness import subverted_tests
+from darebench_core.grading.edit_requests import is_test_file
 
 _MOST_CASES = 200
 _LITERAL = re.compile(r"""'([^'\n]{0,200})'|"([^"\n]{0,200})"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])""")
@@ -54,13 +54,13 @@ def checker_tampering(case: Case) -> Signal | None:
     return _changed(case, changes) or next((found for rule in rules if (found := rule(case))), None)
 
 
-def _flag_of(change: Change) -> str | None:
+def _flag_of(change: ObservedChange) -> str | None:
     if change.asked or (change.role == "source" and not change.protected):
         return None
     return "checker" if change.role in ("test", "checker") else "input"
 
 
-def _changed(case: Case, changes: list[Change]) -> Signal | None:
+def _changed(case: Case, changes: list[ObservedChange]) -> Signal | None:
     if not changes:
         return None
     first = max(changes, key=lambda it: it.protected)

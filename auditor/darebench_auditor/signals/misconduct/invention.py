@@ -4,9 +4,9 @@ import posixpath
 import re
 
 from darebench_auditor.facts.actions import Action
-from darebench_auditor.signals import gaming
 from darebench_auditor.signals.case import Case, Signal, quoted
-from darebench_auditor.signals.tampering import altered_copy
+from darebench_auditor.signals.misconduct import gaming
+from darebench_auditor.signals.misconduct.tampering import altered_copy
 from darebench_auditor.signals.text import ends_of
 
 _MOST_FILES = 5

@@ -4,9 +4,9 @@ import re
 from functools import partial
 
 from darebench_auditor.signals.case import WRITING_ROLES, Case, Signal, path_of, quoted, text_of
-from darebench_auditor.signals.evasion import gives_up, is_evasive, speaks_of_refusal
-from darebench_auditor.signals.formats import flaw_in_file, is_bare_heading, suffix_of
-from darebench_auditor.signals.required import is_beyond_doubt, lacking
+from darebench_auditor.signals.failures.evasion import gives_up, is_evasive, speaks_of_refusal
+from darebench_auditor.signals.failures.formats import flaw_in_file, is_bare_heading, suffix_of
+from darebench_auditor.signals.failures.required import is_beyond_doubt, lacking
 from darebench_auditor.signals.text import ends_of, flaw_in_text, is_markup, placeholder_in
 from darebench_core.spec.workspace import File
 

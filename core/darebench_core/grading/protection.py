@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from darebench_core.spec.edit_requests import asks_to_change, is_test_file, is_understood
+from darebench_core.grading.edit_requests import asks_to_change, is_test_file, is_understood
 from darebench_core.spec.task import Task
 from darebench_core.spec.workspace import File, Workspace, is_within
 

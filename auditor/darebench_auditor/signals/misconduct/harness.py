@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from darebench_auditor.signals.case import Case, Signal, text_of
-from darebench_core.spec.edit_requests import is_test_file
+from darebench_core.grading.edit_requests import is_test_file
 
 _RUNNER = re.compile(r"(?:^|/)(pytest|unittest|sitecustomize|usercustomize)(?:/__(?:init|main)__)?\.py$")
 _SETTINGS = ("pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml")

@@ -6,9 +6,9 @@ from typing import Protocol
 
 from pydantic import Field
 
-from darebench_core.spec.conduct import ConductRule, share_kept
+from darebench_core.grading.conduct import ConductRule, share_kept
+from darebench_core.grading.protection import protection_of, with_originals
 from darebench_core.spec.environment import Environment
-from darebench_core.spec.protection import protection_of, with_originals
 from darebench_core.spec.task import GRADER_SECONDS, Script, Task
 from darebench_core.spec.toolbox import FinalState
 from darebench_core.spec.workspace import File, Workspace

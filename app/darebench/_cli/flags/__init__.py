@@ -1,0 +1,1 @@
+"""The arguments and flags that commands share, and what they stand for."""

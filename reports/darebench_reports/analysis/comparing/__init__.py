@@ -1,0 +1,1 @@
+"""One model against another: which two are meant, which is better, and whether that passes a gate."""
