@@ -12,9 +12,8 @@ GRADER_FOLDERS = ("/tests", "/logs/verifier", "/opt/verifier-downloads")
 
 TOOLCHAIN = "/opt/darebench"  # read-only, as is everything below
 PYTHON = f"{TOOLCHAIN}/bin/python"
-OPENCLAW = f"{TOOLCHAIN}/openclaw/node_modules/openclaw/openclaw.mjs"
 PACKAGE = f"{TOOLCHAIN}/package/darebench_sandbox"  # this package
-COMPILE_CACHE = f"{TOOLCHAIN}/compile-cache"  # Node's, filled once by openclaw/prime.mjs
+COMPILE_CACHE = f"{TOOLCHAIN}/compile-cache"  # Node's, filled once by the agent's primer
 LOCK_DIGEST = f"{TOOLCHAIN}/lock-digest"  # in an image: which lock it was built from
 
 SUPERVISOR = (

@@ -10,7 +10,7 @@ import pytest
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.protocol import Command
 from darebench_core.spec.workspace import File, Link, Workspace
-from darebench_sandbox.layout import OPENCLAW
+from darebench_sandbox.layout import TOOLCHAIN
 from tests.support.shell_agent import bash, eventually, host_processes, python, under_way, unique_seconds
 
 
@@ -64,7 +64,8 @@ async def test_the_toolchain_has_what_tasks_are_promised(sandbox):
             command -v $tool > /dev/null
         done
         git init -q . && printf '#!/usr/bin/env python3\\nprint(len("你好"))' > count && chmod +x count
-        ./count; printf 你好 | wc -m; node --version; jq -r .version $(dirname {OPENCLAW})/package.json
+        ./count; printf 你好 | wc -m; node --version
+        jq -r .version {TOOLCHAIN}/openclaw/node_modules/openclaw/package.json
         """,
     )
     assert ended.stdout.split() == ["2", "2", "v26.10.0", "2026.9.6"], ended.stderr

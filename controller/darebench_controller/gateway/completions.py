@@ -1,6 +1,6 @@
-"""A model request in the form that is recorded, and the part of Chat Completions that OpenClaw is served.
+"""A model request in the form that is recorded, and the part of Chat Completions that a runtime is served.
 
-OpenClaw's settings are ours, so only its messages and tools are taken. Other agents are served by `apis`.
+A runtime's settings are ours, so only its messages and tools are taken. A command is served by `apis`.
 """
 
 import json

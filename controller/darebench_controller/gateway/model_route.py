@@ -1,8 +1,8 @@
 """Model calls: limited, sent on, read whole and recorded, and only then answered.
 
 An agent's parallel requests go out together only while they cannot overshoot a limit, and otherwise in turn.
-OpenClaw's always go in turn. Each runs in a task of its own, so that it is recorded even if the sandbox that
-asked for it is gone.
+Those that come through `serve` always go in turn. Each runs in a task of its own, so that it is recorded even
+if the sandbox that asked for it is gone.
 """
 
 import asyncio
@@ -45,7 +45,7 @@ T = TypeVar("T")
 Admit = Callable[[], Awaitable[None]]
 
 ENDED = error_response(403, "The run has ended.")
-# It closes a turn that the task interrupts. An error would have OpenClaw try again, or give up the model.
+# It closes a turn that the task interrupts. An error would have a runtime try again, or give up the model.
 _CUT_OFF = Reply(text="(This turn was interrupted.)", usage=Usage())
 
 
@@ -83,7 +83,7 @@ class ModelRoute:
         self._refunded_until = 0.0
 
     async def serve(self, body: bytes, origin_of: Callable[[Completion], Origin] | None) -> AgentResponse:
-        """For OpenClaw. `origin_of` is None for a caller that is not the runtime."""
+        """For a runtime whose settings are ours. `origin_of` is None for a caller that is not the runtime."""
         if origin_of is None and len(self._tasks) >= MAX_WAITING_FOREIGN_CALLS:
             return error_response(429, "Too many requests at once.")
         task = self._detach(self._serve(body, origin_of))
@@ -224,7 +224,7 @@ class ModelRoute:
         if request.original:
             temperature = request.original.settings.get("temperature")
         elif cap is not None and cap >= self._usual_output_tokens:
-            cap = None  # OpenClaw asks for less as the window fills. Otherwise the model's own setting holds.
+            cap = None  # a runtime asks for less as the window fills, and until then the model's own holds
         outgoing = ChatRequest(
             messages=request.messages,
             tools=request.tools,

@@ -21,6 +21,9 @@ from darebench_core.values import Frozen, Name
 Feature = Literal["tools", "turns", "skills", "tool_list"]
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
+DEFAULT_EXECUTOR = "openclaw"
+BUILT_IN_EXECUTORS = (DEFAULT_EXECUTOR, "basemodel")
+
 # The gateway's address, the dummy keys and the agent's home are ours to set.
 _FIXED_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "HOME")
 
@@ -38,7 +41,7 @@ class AgentSpec(Frozen):
     @field_validator("name")
     @classmethod
     def _is_not_built_in(cls, name: str) -> str:
-        if name in ("openclaw", "basemodel", "imported"):
+        if name in (*BUILT_IN_EXECUTORS, "imported"):
             raise ValueError(f"{name!r} already means something else in reports")
         return name
 

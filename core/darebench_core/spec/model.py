@@ -6,14 +6,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import PositiveInt, StringConstraints, field_validator, model_validator
 
-from darebench_core.spec.agent import AgentSpec, agent_presets
+from darebench_core.spec.agent import BUILT_IN_EXECUTORS, DEFAULT_EXECUTOR, AgentSpec, agent_presets
 from darebench_core.spec.task import Tool
 from darebench_core.spec.usage import Prices
 from darebench_core.spec.workspace import File
 from darebench_core.values import Frozen, JsonObject, Name, parse_json
 
 Deployment = Literal["api", "local"]
-_BUILT_IN = r"^(openclaw|basemodel|scripted:[a-z][a-z-]*)$"
+_SCRIPTED = r"scripted:[a-z][a-z-]*"
 Executor = str | AgentSpec
 
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
@@ -75,7 +75,7 @@ class ModelSpec(Frozen):
     reasoning: Literal["off", "minimal", "low", "medium", "high", "xhigh"] | None = None
     params: JsonObject = {}  # noqa: RUF012 (pydantic copies defaults)
     concurrency: PositiveInt | None = None
-    executor: Executor = "openclaw"
+    executor: Executor = DEFAULT_EXECUTOR
     prices: Prices | None = None
     preset: Name | None = None  # how vLLM serves it; with no base_url, it is started on this machine
     vllm: VllmOptions | None = None
@@ -91,11 +91,11 @@ class ModelSpec(Frozen):
         """A preset's name becomes its spec, so the evidence says what ran, whatever a later release ships."""
         if isinstance(given, dict | AgentSpec):
             return AgentSpec.model_validate(given)
-        if isinstance(given, str) and re.fullmatch(_BUILT_IN, given):
+        if isinstance(given, str) and (given in BUILT_IN_EXECUTORS or re.fullmatch(_SCRIPTED, given)):
             return given
         if isinstance(given, str) and given in agent_presets():
             return agent_presets()[given]
-        names = ", ".join(["openclaw", "basemodel", *sorted(agent_presets()), "scripted:NAME"])
+        names = ", ".join([*BUILT_IN_EXECUTORS, *sorted(agent_presets()), "scripted:NAME"])
         raise ValueError(f"{given!r:.80} is none of {names}, nor an agent with a name and a command")
 
     @field_validator("base_url", "proxy")

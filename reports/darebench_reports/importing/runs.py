@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -11,6 +11,7 @@ from darebench_core.errors import BadInput
 from darebench_core.evidence.contents import Reasons
 from darebench_core.files.documents import validate
 from darebench_core.files.text import read_text
+from darebench_core.spec.agent import DEFAULT_EXECUTOR
 from darebench_core.spec.task import Task
 from darebench_core.spec.usage import Usage
 from darebench_core.trace.attempt import Attempt
@@ -62,7 +63,7 @@ class ImportedRun:
     score: float | None = None
     reasons: Reasons = field(default_factory=Reasons)
     agent: str = ""  # tells apart the runs of one model under several agents
-    executor: Literal["openclaw", "basemodel"] = "openclaw"
+    executor: str = DEFAULT_EXECUTOR
     order: int = 0  # among the runs of one model on one task
     identity: str | None = None  # two runs that share one are copies of the same
     usage: Usage | None = None

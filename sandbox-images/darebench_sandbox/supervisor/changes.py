@@ -18,6 +18,7 @@ from typing import Any
 
 from darebench_sandbox.layout import GRADER_FOLDERS, STATE
 from darebench_sandbox.supervisor.staging import reclaim
+from darebench_sandbox.toolchain.agent import SCRATCH_PATHS
 from darebench_sandbox.wire import MIB, Head
 
 HAVE_DATA = ("file", "link", "hard_link")
@@ -38,7 +39,7 @@ _GRADERS_OWN = re.compile(
 _HOLDS_THEM = re.compile(rb"/opt|/logs|/usr|(?:/usr(?:/local)?)?/(?:s?bin|lib|lib64)")
 _PYTEST = re.compile(rb"(.*?-packages/(?:_?pytest|pluggy))(?:/|$)", re.DOTALL)
 # Compiled code, which Python would run in place of its source, and what the runtime leaves lying about.
-_DROPPED = re.compile(rb".*/__pycache__/[^/]*\.pyc|/(?:tmp|root/\.cache)/openclaw(?:[-/].*)?", re.DOTALL)
+_DROPPED = re.compile(rb".*/__pycache__/[^/]*\.pyc|" + SCRATCH_PATHS, re.DOTALL)
 
 
 class Baseline:

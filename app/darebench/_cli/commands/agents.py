@@ -46,7 +46,9 @@ def _as_campaign(target: str, flags: dict[str, str]) -> "Campaign":
             fields = {"models": [{"name": "model", "executor": validate(AgentSpec, definition, file)}]}
     found = validate(Campaign, {"name": "check", "tasks": ["none"], **fields, **flags}, file)
     if not any(model.agent for model in found.models):
-        remedy = "Give a model an `executor` with a name and a command. `darebench doctor` checks OpenClaw."
+        remedy = (
+            "Give a model an `executor` with a name and a command. `darebench doctor` checks the default one."
+        )
         raise BadInput("names no agent that is a command", file=file, remedy=remedy)
     with located(file=file):
         return found.with_specs(lambda model: with_files(model, file.parent if file else Path()))

@@ -1,6 +1,6 @@
 """All of a task's tools as one MCP server, over Streamable HTTP, for an agent that is a command.
 
-The web tools keep their names, and a tool of the task's MCP server `crm` is `crm__TOOL`, as under OpenClaw,
+The web tools keep their names, and a tool of the task's MCP server `crm` is `crm__TOOL`, for every agent,
 so graders find the same calls. It keeps no sessions and answers in plain JSON, which the protocol allows.
 """
 

@@ -22,7 +22,7 @@ from darebench_core.trace.attempt import UserSpend
 from darebench_core.values import JsonObject
 
 DONE = "[DONE]"
-SECONDS_A_REPLY = 240  # OpenClaw's launcher waits 300 s for its next prompt
+SECONDS_A_REPLY = 240  # a runtime's launcher may give up on its next prompt after 300 s
 _DEFAULT_WINDOW = 32_768
 _RECITED_WORDS = 7
 

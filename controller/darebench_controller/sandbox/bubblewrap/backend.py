@@ -10,17 +10,20 @@ import darebench_sandbox
 from darebench_controller.sandbox.bubblewrap import host
 from darebench_controller.sandbox.bubblewrap.command_line import Root
 from darebench_controller.sandbox.bubblewrap.launcher import BubblewrapLauncher
-from darebench_controller.sandbox.bundled_agent import NAME, PRIMER, compiled_code
 from darebench_controller.sandbox.cache.toolchain import Say, ensure_installed, exclusively
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.launched import LaunchedSandboxes
 from darebench_controller.sandbox.launcher import SandboxLimits
+from darebench_controller.sandbox.protocol import Command, Sandboxes
 from darebench_core.spec.workspace import File
 from darebench_core.values import sha256
-from darebench_sandbox.layout import COMPILE_CACHE, PACKAGE, TOOLCHAIN
+from darebench_sandbox.layout import COMPILE_CACHE, PACKAGE, TOOLCHAIN, WORKSPACE
+from darebench_sandbox.toolchain.agent import NAME, PRIMER
 from darebench_sandbox.toolchain.install import Progress, open_to_all, system_links
 
 _OUR_PACKAGE = Path(darebench_sandbox.__file__).parent
+_PRIMED = ".compile-cache/"
+_PRIME_SECONDS = 180
 
 
 async def bubblewrap_sandboxes(
@@ -58,19 +61,32 @@ async def compiled_copy(package: Path, toolchain: Path) -> Path:
 
 
 async def _compile_cache(launcher: BubblewrapLauncher, toolchain: Path, say: Say) -> Path:
+    """Node compiles the agent's code at each start unless it finds that code in a cache.
+
+    It takes cached code only from the same binary, user and paths, so the cache is filled once, in a real
+    sandbox. An image's Dockerfile does the same as it is built.
+    """
     primer = sha256((_OUR_PACKAGE / PRIMER).read_bytes())
     folder = toolchain.with_name(f"{toolchain.name}.compiled-{primer[:12]}")
     if not folder.exists():
         async with exclusively(folder, lambda: say(f"Waiting for another process to compile {NAME}.")):
             if not folder.exists():
                 say(f"Compiling {NAME}, once, so that each run starts sooner.")
-                files = await compiled_code(
+                files = await _compiled_code(
                     LaunchedSandboxes(launcher, launcher.connections, SandboxLimits())
                 )
                 if not files:
                     say(f"{NAME} left no compiled code. Runs will work, and start more slowly.")
                 _drafted(folder, files).rename(folder)
     return folder
+
+
+async def _compiled_code(sandboxes: Sandboxes) -> list[File]:
+    argv = ("timeout", str(_PRIME_SECONDS), "node", f"{PACKAGE}/{PRIMER}")
+    async with sandboxes.open("prime") as sandbox:
+        await sandbox.run(Command(argv, {"NODE_COMPILE_CACHE": f"{WORKSPACE}/{_PRIMED}"}))
+        cached = [file for file in (await sandbox.collect()).files if file.path.startswith(_PRIMED)]
+    return [File(path=file.path.removeprefix(_PRIMED), data=file.data) for file in cached]
 
 
 def _drafted(folder: Path, files: list[File]) -> Path:

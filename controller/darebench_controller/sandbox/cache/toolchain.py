@@ -12,9 +12,9 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Literal
 
-from darebench_controller.sandbox import bundled_agent
 from darebench_core.errors import DareError
 from darebench_core.files.homes import cache_home
+from darebench_sandbox.toolchain import agent
 from darebench_sandbox.toolchain.install import Progress, install
 from darebench_sandbox.toolchain.lock import ToolchainError, lock_digest, locked_packages
 
@@ -39,7 +39,7 @@ def download_mb(name: Locked) -> int:
         size = sum(package.size for package in locked_packages(name))
     except ToolchainError as error:
         raise DareError(error.cause, remedy=error.remedy) from None
-    return round(size / 1e6) + (bundled_agent.DOWNLOAD_MB if name == "sandbox" else 0)
+    return round(size / 1e6) + (agent.DOWNLOAD_MB if name == "sandbox" else 0)
 
 
 async def host_programs(name: HostPrograms, say: Say = print, progress: Progress | None = None) -> Path:

@@ -13,7 +13,7 @@ MAX_URL_CHARS = 4000
 DEFAULT_RESULTS = 5
 MAX_RESULTS = 10
 
-# As MCP lists them, in the words of OpenClaw's plugin.
+# As MCP lists them. A runtime that declares them itself uses the same words, so that agents compare fairly.
 WEB_TOOLS: dict[str, JsonObject] = {
     "web_search": {
         "description": "Search the web. Returns a title, a URL and a snippet for each result.",
