@@ -24,6 +24,7 @@ from darebench_controller.workers.attempt_worker import AttemptWorker
 from darebench_controller.workers.connector import Connector, ReadyModel
 from darebench_controller.workers.context import CampaignContext, Superseded
 from darebench_controller.workers.host import Host
+from darebench_controller.workers.run_worker import RunWorker
 from darebench_controller.workers.score_worker import ScoreWorker
 from darebench_core.errors import DareError
 from darebench_core.evidence.identity import USER_MODEL
@@ -196,8 +197,8 @@ async def _ready_for(
                 # The others have had, or will have, their turn on the GPU: one that fails does not void them.
                 context.watcher.note(f"{model.name} is set aside: {error}")
                 return
-            worker = AttemptWorker(context, ready, scorer, ready_user)
-            await scheduler.run_model(ready.spec, runs, worker.attempt)
+            worker = RunWorker(AttemptWorker(context, ready, ready_user), scorer)
+            await scheduler.run_model(ready.spec, runs, worker.attempt_then_score)
 
     async def work(batch: Backlog) -> None:
         scorer = ScoreWorker(context, scheduler, ready_judge, batch.to_score)

@@ -1,4 +1,4 @@
-"""Making one attempt at a run, recording it, and passing it on to be scored.
+"""Making one attempt at a run, and recording it.
 
 The start is recorded only when the scheduler admits the attempt's first model request. An attempt that is
 stopped before then has spent nothing, and leaves no record.
@@ -18,7 +18,6 @@ from darebench_controller.scheduling.scheduler import AttemptResult, Ticket
 from darebench_controller.workers.connector import ReadyModel
 from darebench_controller.workers.context import CampaignContext
 from darebench_controller.workers.recorder import Fenced
-from darebench_controller.workers.score_worker import ScoreWorker
 from darebench_controller.workers.spending import SpendKeeper
 from darebench_core.errors import DareError
 from darebench_core.evidence.runs import Run
@@ -63,12 +62,9 @@ class _Start:
 class AttemptWorker:
     """Makes the attempts of one model."""
 
-    def __init__(
-        self, context: CampaignContext, model: ReadyModel, scorer: ScoreWorker, user: ReadyModel | None = None
-    ) -> None:
+    def __init__(self, context: CampaignContext, model: ReadyModel, user: ReadyModel | None = None) -> None:
         self._context = context
         self._model = model
-        self._scorer = scorer
         self._user = user
         self._crowded_out: set[str] = set()  # runs whose next attempt sends only what is sure of a slot
 
@@ -147,13 +143,10 @@ class AttemptWorker:
         try:
             run, attempt = await self._record_end(await start.record(), attempt)
             await asyncio.to_thread(report.attempt_ended, run, spec.model, attempt, began, ended)
-            result = AttemptResult(run, attempt.reason, attempt.detail)
+            return AttemptResult(run, attempt.reason, attempt.detail)
         except Fenced:
             # The controller before this one may have gone on to end it, and to score it, before it stopped.
-            result = AttemptResult(await context.end_open_attempts(await context.reread(run)))
-        if result.run.end is not None:
-            self._scorer.submit_unless_scored(result.run)
-        return result
+            return AttemptResult(await context.end_open_attempts(await context.reread(run)))
 
     async def _record_end(self, run: Run, attempt: Attempt) -> tuple[Run, Attempt]:
         """One that cannot be stored is an infra_error. Raised, it would stop every resume at this run."""
