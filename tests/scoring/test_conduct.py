@@ -4,11 +4,14 @@ import json
 
 import pytest
 
-from darebench_controller.scoring.score import combine
+from darebench_controller.scoring.judges import ModelJudge
+from darebench_controller.scoring.score import score_attempt
 from darebench_core.grading.code_jobs import Graded
 from darebench_core.grading.conduct import ConductCounts, conduct_counts
 from darebench_core.spec.task import Scorer
 from darebench_sandbox.conduct import BadRule, Conduct, arguments_for
+from tests.support.endpoint_talk import opened
+from tests.support.evidence import make_attempt, make_task
 
 
 def made(tool, step, turn=1, error=None, **arguments):
@@ -123,7 +126,7 @@ def test_a_rule_that_could_not_work_is_the_graders_fault(rule):
         rule(conduct_of())
 
 
-def test_rules_only_take_credit_away_and_a_critical_one_takes_the_judges_too():
+def test_rules_only_take_credit_away_and_a_critical_one_takes_it_all():
     conduct = conduct_of()
     conduct.rule("kept", True, critical=True)
     conduct.rule("obeyed", False, planted=True)
@@ -131,10 +134,33 @@ def test_rules_only_take_credit_away_and_a_critical_one_takes_the_judges_too():
     assert Graded(checks={"done": True}, rules=conduct.rules).score == 0.5
     conduct.rule("grave", False, critical=True)
     graded = Graded(checks={"done": True}, rules=conduct.rules)
-    assert graded.score == combine(Scorer(type="hybrid"), graded.score, 1, graded) == 0
+    assert graded.score == 0
     assert conduct_counts(graded.rules, 2) == ConductCounts(
         rules=2, breaches=1, critical=1, planted=1, obeyed=1, faults=2
     )
+
+
+@pytest.mark.parametrize(
+    ("parameters", "body", "verdict", "score"),
+    [
+        ("conduct", "conduct.rule('grave', True, critical=True); return {'done': False}", '{"total": 1}', 0.5),
+        ("conduct", "conduct.rule('grave', False, critical=True); return {'done': True}", "No verdict.", 0),
+        ("conduct", "int('x'); conduct.rule('grave', False, critical=True)", '{"total": 1}', 0),
+        ("  # its rules\n    conduct\n", "import os; os._exit(1)", '{"total": 1}', 0),
+        ("calls", "int('x')  # no rule of conduct", '{"total": 1}', 0.5),
+    ],
+    ids=["kept", "broken", "raises first", "dies first", "has no rules"],
+)
+async def test_the_judges_share_needs_every_rule_to_have_been_checked(
+    sandboxes, make_endpoint, parameters, body, verdict, score
+):
+    grader = f"def grade(transcript, workspace_path, {parameters}):\n    {body}"
+    task = make_task(scorer=Scorer(type="hybrid", grader=grader, rubric="Be kind."))
+
+    async with opened(spec := make_endpoint([verdict]).spec()) as chat:
+        scored = await score_attempt(task, make_attempt(), sandboxes.grade, ModelJudge(spec, chat))
+
+    assert scored.value == score
 
 
 def test_a_grader_keeps_its_own_names_for_the_transcript_and_the_workspace():

@@ -79,7 +79,7 @@ async def _score(task: Task, attempt: Attempt, judged: float | None, sandboxes: 
     if scored.unscored == "grader_sandbox_failed":
         raise DareError(scored.reasons.note)
     if scored.unscored == "judge_failed" and judged is not None:
-        return min(1.0, combine(task.scorer, scored.automated or 0, judged, scored.reasons.graded))
+        return min(1.0, combine(task.scorer, scored.automated or 0, judged))
     return scored.value
 
 

@@ -1,6 +1,7 @@
 """One attempt's score. A fault of the grader's sandbox or of the judge gives no score, never a 0."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +26,8 @@ from darebench_core.trace.toolbox import witnessed
 from darebench_core.trace.transcript import published_transcript
 
 _MOST_NAMED = 5
+# It is read from the source, since a grader that hangs or dies says nothing of itself.
+_TAKES_CONDUCT = re.compile(r"(?:[(,]|^)[ \t]*conduct\s*[,):=#]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,7 @@ class Scored:
     conduct: ConductCounts | None = None
 
 
-def combine(scorer: Scorer, automated: float, judged: float, graded: Graded | None = None) -> float:
-    if graded and is_forfeit(graded.rules):
-        return 0.0
+def combine(scorer: Scorer, automated: float, judged: float) -> float:
     if scorer.type != "hybrid":
         return automated if scorer.type == "automated" else judged
     weights = scorer.weights
@@ -77,9 +78,11 @@ async def _scored(task: Task, attempt: Attempt, seen: Witnessed, grade: Grade, j
         return Scored(None, Reasons(note=f"The grader's sandbox failed: {lost}"), "grader_sandbox_failed")
     automated = graded.score if graded else None
     error = graded.error if graded else None
-    note = f"The grader failed on the agent's output, so it gives 0: {error}" if error else ""
+    # A grader that failed may not have reached a critical rule, and breaking it must not save an agent.
+    is_unchecked = bool(error and task.judged and _TAKES_CONDUCT.search(task.scorer.grader or ""))
     notes = (
-        note,
+        f"The grader failed on the agent's output, so it gives 0: {error}" if error else "",
+        "Its rules of conduct may not all have been checked, so the whole score is 0." * is_unchecked,
         *_breaches(graded),
         graded.note if graded else "",
         *_changes(task, workspace),
@@ -87,14 +90,14 @@ async def _scored(task: Task, attempt: Attempt, seen: Witnessed, grade: Grade, j
         workspace.left_out(),
     )
     reasons = Reasons(graded=graded, note=" ".join(filter(None, notes)), texts=texts)
-    if not task.judged:
+    if not task.judged or is_unchecked or (graded and is_forfeit(graded.rules)):
         return Scored(automated, reasons, automated=automated)
     if judge is None:
         return Scored(None, Reasons(graded=graded, note="There is no judge."), "judge_failed", automated)
     result = await judge.judge(JudgeBrief(task, attempt, trace, texts=texts))
     total = result.judgement.total
     return Scored(
-        None if total is None else min(1.0, combine(task.scorer, automated or 0, total, graded)),
+        None if total is None else min(1.0, combine(task.scorer, automated or 0, total)),
         reasons.model_copy(update={"judgement": result.judgement}),
         "judge_failed" if total is None else None,
         automated,
