@@ -12,6 +12,7 @@ from darebench_auditor.review.opinion import MetaJudge, Opinion, Referral
 from darebench_auditor.review.scored_run import open_scored_run
 from darebench_auditor.review.verdict_writer import VerdictWriter
 from darebench_auditor.signals.case import Signal
+from darebench_core.cancelling import cancel_all
 from darebench_core.evidence.contents import Findings
 from darebench_core.evidence.identity import digest_of, model_identity
 from darebench_core.evidence.reader import CampaignEvidence
@@ -85,9 +86,7 @@ class Referrals:
         try:
             await asyncio.gather(*workers)
         finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+            await cancel_all(*workers)
 
     def _must_stop(self) -> bool:
         if (

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from darebench_auditor.review.audit import AuditOptions, audit_campaign
 from darebench_auditor.review.summary import AuditSummary
+from darebench_core.cancelling import cancel_all
 from darebench_core.errors import DareError, EvidenceError
 from darebench_core.evidence.reader import Evidence
 from darebench_core.signing.keys import Signer, Trust
@@ -41,9 +42,7 @@ class StoreWatcher:
                 await self.look()
                 await asyncio.sleep(interval)
         finally:
-            for audit in self._audits.values():
-                audit.cancel()
-            await asyncio.gather(*self._audits.values(), return_exceptions=True)
+            await cancel_all(*self._audits.values())
 
     async def look(self) -> None:
         """Start an audit of each campaign that needs one. They run apart, so a slow one holds up no other."""

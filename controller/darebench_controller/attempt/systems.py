@@ -9,6 +9,7 @@ from darebench_controller.gateway.record import AttemptRecord
 from darebench_controller.gateway.tools.protocol import ToolsDown, ToolService
 from darebench_controller.gateway.tools.toolbox import ToolboxTools
 from darebench_controller.sandbox.protocol import Command, Sandbox, Sandboxes, SandboxLost
+from darebench_core.cancelling import cancel_all
 from darebench_core.spec.outcomes import is_graded
 from darebench_core.spec.task import Task
 from darebench_core.spec.toolbox import FinalState, TaskService
@@ -85,8 +86,7 @@ class TaskSystems:
                 cause = f"did not listen on 127.0.0.1:{service.port} within {SERVICE_SECONDS:g} s"
                 raise SandboxLost("runtime_failed", f"The task's service {cause}")
         finally:
-            ready.cancel()
-            await asyncio.gather(ready, return_exceptions=True)
+            await cancel_all(ready)
 
     async def _stop_serving(self) -> None:
         if self._serving:

@@ -25,6 +25,7 @@ from darebench_controller.gateway.history import History
 from darebench_controller.gateway.meter import Meter, estimate_input
 from darebench_controller.gateway.record import AttemptRecord, Ending
 from darebench_controller.sandbox.protocol import AgentResponse
+from darebench_core.cancelling import cancel_all
 from darebench_core.chat.protocol import ChatModel, ChatRequest, Fault, ModelError, Reply, Retry
 from darebench_core.spec.outcomes import EndReason, is_graded
 from darebench_core.spec.usage import Usage, spent_usd
@@ -342,10 +343,7 @@ class ModelRoute:
 
     async def aclose(self) -> None:
         """Cut off what is still in flight, which records it."""
-        tasks = list(self._tasks)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(*self._tasks)
 
 
 async def _within(seconds: float, event: asyncio.Event) -> bool:

@@ -25,6 +25,7 @@ from darebench_controller.cluster.pending_pods import (
 )
 from darebench_controller.cluster.settings import ClusterSettings, ServedModel
 from darebench_controller.models.serving import Served
+from darebench_core.cancelling import cancel_all
 from darebench_core.errors import DareError, located
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.site import Site
@@ -66,9 +67,7 @@ class ScaledModels:
         try:
             yield
         finally:
-            for release in self._releases:
-                release.cancel()
-            await asyncio.gather(*self._releases, return_exceptions=True)
+            await cancel_all(*self._releases)
 
     def serves(self, spec: ModelSpec) -> bool:
         return spec.endpoint in self._models and spec.script is None

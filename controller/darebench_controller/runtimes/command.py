@@ -16,6 +16,7 @@ from darebench_controller.gateway.routes import CommandGateway
 from darebench_controller.runtimes.protocol import AgentSetup
 from darebench_controller.sandbox.agents import agent_argv
 from darebench_controller.sandbox.protocol import AGENT_PORT, STATE, Command, Exit, Sandbox
+from darebench_core.cancelling import cancel_all
 from darebench_core.errors import DareError
 from darebench_core.spec.agent import AgentSpec
 from darebench_core.spec.task import McpServer, Task
@@ -67,9 +68,7 @@ class CommandAgent:
                 relays.append(asyncio.create_task(self._end_if_it_never_asks()))
                 await self._take_turns(sandbox, has_tools=bool(gateway.mcp.listing))
         finally:
-            for relay in relays:
-                relay.cancel()
-            await asyncio.gather(*relays, return_exceptions=True)
+            await cancel_all(*relays)
 
     async def _open_tools(self, gateway: CommandGateway) -> bool:
         try:
@@ -119,9 +118,7 @@ class CommandAgent:
                 await sandbox.run(Command(("bash", "-c", f'kill -KILL -- "-$(< {_PID})"')))
             ended = await working
         finally:
-            working.cancel()
-            cut.cancel()
-            await asyncio.gather(working, cut, return_exceptions=True)
+            await cancel_all(working, cut)
         return None if self._record.is_interrupted else ended
 
     async def _make_home(self, sandbox: Sandbox, *, is_used: bool) -> None:

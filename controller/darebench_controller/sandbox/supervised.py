@@ -21,6 +21,7 @@ from darebench_controller.sandbox.protocol import (
     SandboxLost,
 )
 from darebench_controller.sandbox.task_images import variables_of
+from darebench_core.cancelling import cancel_all
 from darebench_core.spec.environment import Environment
 from darebench_core.spec.outcomes import EndReason, is_graded
 from darebench_core.spec.task import ANSWER_FILE, Task
@@ -69,7 +70,7 @@ class SupervisedSandbox:
             self._routes = None
             self._wire.close()
             self._lose("interrupted", "The sandbox was closed.")
-            await _cancel(tasks | self._answering)
+            await cancel_all(*tasks, *self._answering)
 
     @property
     def info(self) -> SandboxInfo:
@@ -157,7 +158,7 @@ class SupervisedSandbox:
 
     async def collect(self, task: Task | None = None) -> Workspace:
         self._routes = None
-        await _cancel(self._answering)
+        await cancel_all(*self._answering)
         wanted = {
             "outputs": [*(task.artifacts if task else ()), ANSWER_FILE],
             "prompt": task.prompt if task else "",
@@ -229,13 +230,6 @@ class SupervisedSandbox:
             response = _BROKEN
         fields = {"status": response.status, "content_type": response.content_type}
         self._wire.send({"op": "response", "id": head["id"], **fields}, response.body)
-
-
-async def _cancel(tasks: set[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    if tasks:
-        await asyncio.wait(tasks)
 
 
 def _workspace(manifest: Head, contents: bytes, staged: Mapping[str, File]) -> Workspace:

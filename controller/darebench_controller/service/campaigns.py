@@ -16,6 +16,7 @@ from darebench_controller.service.election import LeaderElection
 from darebench_controller.service.feed import Feed
 from darebench_controller.service.journal import Journal, Order, Status, TurnOutcome
 from darebench_controller.workers.host import Host
+from darebench_core.cancelling import cancel_all
 from darebench_core.errors import BadInput, DareError, NotFound
 from darebench_core.evidence.records import Action, Epoch
 from darebench_core.evidence.runs import is_complete
@@ -149,10 +150,7 @@ class Campaigns:
     async def aclose(self) -> None:
         """Attempts under way are recorded as interrupted, and the next start resumes their campaigns."""
         self._stopping = True
-        tasks = [turn.task for turn in self.running]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(*(turn.task for turn in self.running))
 
     async def _recover(self, name: str) -> None:
         if (await self.status(name)).phase != "interrupted":

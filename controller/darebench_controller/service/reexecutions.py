@@ -6,6 +6,7 @@ from typing import Literal
 
 from darebench_controller.replay.reexecution import Reexecution, reexecute_run
 from darebench_controller.workers.host import Host
+from darebench_core.cancelling import cancel_all
 from darebench_core.errors import DareError, NotFound
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.evidence.runs import Run
@@ -45,9 +46,7 @@ class Reexecutions:
         return job.result() if job.done() else Job(run_id=run_id, state="running")
 
     async def aclose(self) -> None:
-        for job in self._jobs.values():
-            job.cancel()
-        await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+        await cancel_all(*self._jobs.values())
 
     async def _work(self, campaign: CampaignEvidence, run: Run) -> Job:
         try:

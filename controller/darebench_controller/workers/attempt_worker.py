@@ -19,6 +19,7 @@ from darebench_controller.workers.connector import ReadyModel
 from darebench_controller.workers.context import CampaignContext
 from darebench_controller.workers.recorder import Fenced
 from darebench_controller.workers.spending import SpendKeeper
+from darebench_core.cancelling import cancel_all
 from darebench_core.errors import DareError
 from darebench_core.evidence.runs import Run
 from darebench_core.spec.task import Task
@@ -79,8 +80,7 @@ class AttemptWorker:
         except asyncio.CancelledError:
             start.stop.set()
             await asyncio.wait([work], timeout=_STOPPING_SECONDS)
-            work.cancel()
-            await asyncio.gather(work, return_exceptions=True)
+            await cancel_all(work)
             raise
 
     async def _spec(self, run: Run, start: _Start) -> AttemptSpec:

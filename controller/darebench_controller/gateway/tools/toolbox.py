@@ -24,6 +24,7 @@ from darebench_controller.sandbox.protocol import (
     Sandbox,
     SandboxLost,
 )
+from darebench_core.cancelling import cancel_all
 from darebench_core.spec.task import Task
 from darebench_core.spec.toolbox import FaultKind, ToolFault
 from darebench_core.spec.workspace import File
@@ -184,8 +185,7 @@ class ToolboxTools:
 
     async def aclose(self) -> None:
         if self._program:
-            self._program.process.cancel()
-            await asyncio.gather(self._program.process, return_exceptions=True)
+            await cancel_all(self._program.process)
 
 
 def _answered(answer: JsonObject, fault: FaultKind | None, *, changed: bool = False) -> AttestedAnswer:

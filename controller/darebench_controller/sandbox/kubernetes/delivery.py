@@ -11,6 +11,7 @@ from pathlib import Path
 from darebench_controller.sandbox.cache.layers import layer_archive
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.kubernetes.job import Delivery
+from darebench_core.cancelling import cancel_all
 from darebench_sandbox.wire import MIB, Wire, WireClosed
 
 _PIECE = 2 * MIB
@@ -29,8 +30,7 @@ async def delivering(mounts: Mapping[str, Path], connections: Connections) -> As
         try:
             yield Delivery(ticket, size_mb)
         finally:
-            sending.cancel()
-            await asyncio.gather(sending, return_exceptions=True)
+            await cancel_all(sending)
 
 
 async def _send(archives: list[Path], arrival: asyncio.Future[Wire]) -> None:

@@ -23,6 +23,7 @@ from darebench_controller.sandbox.kubernetes.endings import container_of, ending
 from darebench_controller.sandbox.kubernetes.job import SANDBOX_LABEL, job, labels
 from darebench_controller.sandbox.launcher import Launch, SandboxExit
 from darebench_controller.sandbox.protocol import SandboxLost
+from darebench_core.cancelling import cancel_all
 from darebench_core.errors import DareError
 from darebench_core.spec.outcomes import EndReason
 from darebench_core.trace.attempt import SandboxInfo
@@ -151,9 +152,7 @@ class KubernetesLauncher:
         finally:
             if self._removals:
                 await asyncio.wait(self._removals, timeout=_REMOVE_SECONDS)
-            for task in (tasks := [*watches, *self._removals]):
-                task.cancel()
-            await asyncio.wait(tasks)
+            await cancel_all(*watches, *self._removals)
 
     @asynccontextmanager
     async def launch(self, launch: Launch) -> AsyncIterator[_JobBox]:
