@@ -72,7 +72,8 @@ tasks = st.builds(
         rubric=filled,
         gold_answer=texts,
     ),
-    solution=st.tuples(st.builds(Script, source=texts)) | st.just(()),
+    solution=st.tuples(st.builds(Script, language=st.sampled_from(["bash", "python"]), source=texts))
+    | st.just(()),
 )
 
 

@@ -55,9 +55,7 @@ async def _files(agent: AgentSpec, say: Say) -> Path:
 
     def write(folder: Path) -> None:
         for file in agent.contents:
-            (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / file.path).write_bytes(file.data)
-            (folder / file.path).chmod(0o755 if file.executable else 0o644)
+            file.write_into(folder)
         if agent.environment.npm and not (folder / "node_modules").exists():
             (folder / "node_modules").symlink_to(f"{PREFIX}/node_modules")  # where Node looks from its files
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -36,6 +37,12 @@ class File(Frozen):
     path: RelativePath
     data: bytes
     executable: bool = False
+
+    def write_into(self, folder: Path) -> None:
+        path = folder / self.path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.data)
+        path.chmod(0o755 if self.executable else 0o644)
 
 
 class Link(Frozen):

@@ -47,10 +47,7 @@ def write_tasks(tasks: Sequence[Task], folder: Path) -> tuple[Path, ...]:
                 raise BadInput("already exists", file=path, remedy="Remove it, or choose another folder.")
         # The task files come last, so that an interrupted write leaves no task without its fixtures.
         for file in sorted(files, key=lambda file: "/" not in file.path):
-            path = folder / file.path
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(file.data)
-            path.chmod(0o755 if file.executable else 0o644)
+            file.write_into(folder)
     except OSError as error:
         cause = f"cannot be written: {error.strerror}"
         raise BadInput(cause, file=error.filename or folder, remedy="Choose another folder.") from None

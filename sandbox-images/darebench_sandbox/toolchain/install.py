@@ -115,7 +115,8 @@ async def _finish_sandbox(prefix: Path) -> None:
     await _run(prefix, str(prefix / "bin/python"), "-I", *compile_all, *libraries, env={})
 
 
-async def _run(folder: Path, *argv: str, env: Mapping[str, str] | None = None) -> None:
+async def run_program(folder: Path, *argv: str, env: Mapping[str, str] | None = None) -> tuple[bool, str]:
+    """Whether it failed, and what it printed."""
     process = await asyncio.create_subprocess_exec(
         *argv,
         cwd=folder,
@@ -132,8 +133,13 @@ async def _run(folder: Path, *argv: str, env: Mapping[str, str] | None = None) -
             with suppress(ProcessLookupError):
                 process.send_signal(signal.SIGKILL)
             await process.wait()
-    if process.returncode:
-        said = "\n".join(output.decode(errors="replace").strip().splitlines()[:8])
+    return process.returncode != 0, output.decode(errors="replace")
+
+
+async def _run(folder: Path, *argv: str, env: Mapping[str, str] | None = None) -> None:
+    failed, output = await run_program(folder, *argv, env=env)
+    if failed:
+        said = "\n".join(output.strip().splitlines()[:8])
         raise ToolchainError(
             f"A step of the toolchain's install failed ({' '.join(Path(a).name for a in argv[:3])}):\n{said}",
             "Check the network and the free disk space, then run the command again. npm's own settings,"

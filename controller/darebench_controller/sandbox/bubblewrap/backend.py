@@ -1,8 +1,5 @@
 """Getting this machine ready for bubblewrap sandboxes: probe, then install, then prime."""
 
-import asyncio
-import shutil
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +7,8 @@ import darebench_sandbox
 from darebench_controller.sandbox.bubblewrap import host
 from darebench_controller.sandbox.bubblewrap.command_line import Root
 from darebench_controller.sandbox.bubblewrap.launcher import BubblewrapLauncher
-from darebench_controller.sandbox.cache.toolchain import Say, ensure_installed, exclusively
+from darebench_controller.sandbox.cache.layers import ensure_layer
+from darebench_controller.sandbox.cache.toolchain import Say, ensure_installed
 from darebench_controller.sandbox.connections import Connections
 from darebench_controller.sandbox.launched import LaunchedSandboxes
 from darebench_controller.sandbox.launcher import SandboxLimits
@@ -19,7 +17,7 @@ from darebench_core.spec.workspace import File
 from darebench_core.values import sha256
 from darebench_sandbox.layout import COMPILE_CACHE, PACKAGE, TOOLCHAIN, WORKSPACE
 from darebench_sandbox.toolchain.agent import NAME, PRIMER
-from darebench_sandbox.toolchain.install import Progress, open_to_all, system_links
+from darebench_sandbox.toolchain.install import Progress, run_program, system_links
 
 _OUR_PACKAGE = Path(darebench_sandbox.__file__).parent
 _PRIMED = ".compile-cache/"
@@ -46,18 +44,17 @@ async def compiled_copy(package: Path, toolchain: Path) -> Path:
     paths = sorted(path for path in package.rglob("*") if "__pycache__" not in path.parts and path.is_file())
     files = [File(path=str(path.relative_to(package)), data=path.read_bytes()) for path in paths]
     digest = sha256(b"".join(f"{file.path}:{sha256(file.data)}".encode() for file in files))
-    folder = toolchain.with_name(f"{toolchain.name}.package-{digest[:12]}")
-    if not folder.exists():
-        async with exclusively(folder, lambda: None):
-            if not folder.exists():
-                draft = _drafted(folder, files)
-                # By hash, since a copy of the cache may lose its times. A file that fails is compiled in use.
-                how = ("-qq", "--invalidation-mode", "unchecked-hash", "-s", str(draft), "-p", PACKAGE)
-                argv = (str(toolchain / "bin/python"), "-I", "-m", "compileall", *how, str(draft))
-                await asyncio.to_thread(subprocess.run, argv, env={}, capture_output=True, check=False)
-                open_to_all(draft)
-                draft.rename(folder)
-    return folder
+
+    async def fill(draft: Path, _: Path) -> None:
+        for file in files:
+            file.write_into(draft)
+        # By hash, since a copy of the cache may lose its times. A file that fails is compiled in use.
+        how = ("-qq", "--invalidation-mode", "unchecked-hash", "-s", str(draft), "-p", PACKAGE)
+        await run_program(
+            draft, str(toolchain / "bin/python"), "-I", "-m", "compileall", *how, str(draft), env={}
+        )
+
+    return await ensure_layer(Path(f"{toolchain}-package-{digest[:12]}"), fill, lambda _: None)
 
 
 async def _compile_cache(launcher: BubblewrapLauncher, toolchain: Path, say: Say) -> Path:
@@ -66,19 +63,17 @@ async def _compile_cache(launcher: BubblewrapLauncher, toolchain: Path, say: Say
     It takes cached code only from the same binary, user and paths, so the cache is filled once, in a real
     sandbox. An image's Dockerfile does the same as it is built.
     """
+
+    async def fill(draft: Path, _: Path) -> None:
+        say(f"Compiling {NAME}, once, so that each run starts sooner.")
+        files = await _compiled_code(LaunchedSandboxes(launcher, launcher.connections, SandboxLimits()))
+        if not files:
+            say(f"{NAME} left no compiled code. Runs will work, and start more slowly.")
+        for file in files:
+            file.write_into(draft)
+
     primer = sha256((_OUR_PACKAGE / PRIMER).read_bytes())
-    folder = toolchain.with_name(f"{toolchain.name}.compiled-{primer[:12]}")
-    if not folder.exists():
-        async with exclusively(folder, lambda: say(f"Waiting for another process to compile {NAME}.")):
-            if not folder.exists():
-                say(f"Compiling {NAME}, once, so that each run starts sooner.")
-                files = await _compiled_code(
-                    LaunchedSandboxes(launcher, launcher.connections, SandboxLimits())
-                )
-                if not files:
-                    say(f"{NAME} left no compiled code. Runs will work, and start more slowly.")
-                _drafted(folder, files).rename(folder)
-    return folder
+    return await ensure_layer(Path(f"{toolchain}-compiled-{primer[:12]}"), fill, say)
 
 
 async def _compiled_code(sandboxes: Sandboxes) -> list[File]:
@@ -87,14 +82,3 @@ async def _compiled_code(sandboxes: Sandboxes) -> list[File]:
         await sandbox.run(Command(argv, {"NODE_COMPILE_CACHE": f"{WORKSPACE}/{_PRIMED}"}))
         cached = [file for file in (await sandbox.collect()).files if file.path.startswith(_PRIMED)]
     return [File(path=file.path.removeprefix(_PRIMED), data=file.data) for file in cached]
-
-
-def _drafted(folder: Path, files: list[File]) -> Path:
-    draft = folder.with_name(f"{folder.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
-    for file in files:
-        (draft / file.path).parent.mkdir(parents=True, exist_ok=True)
-        (draft / file.path).write_bytes(file.data)
-    open_to_all(draft)
-    return draft

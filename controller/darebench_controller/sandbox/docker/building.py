@@ -83,9 +83,6 @@ async def _build(environment: Environment, name: str) -> None:
 
 
 def _write(environment: Environment, folder: Path) -> None:
-    folder.mkdir()
     for file in environment.context:
-        (folder / file.path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / file.path).write_bytes(file.data)
-        (folder / file.path).chmod(0o755 if file.executable else 0o644)
+        file.write_into(folder)
     open_to_all(folder)  # COPY keeps modes, so the image would depend on the umask

@@ -14,9 +14,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from darebench_controller.sandbox.cache.toolchain import exclusively
-from darebench_controller.sandbox.packages.installers import run_program, shown
+from darebench_controller.sandbox.packages.installers import shown
 from darebench_core.errors import BadInput
 from darebench_core.files.homes import cache_home
+from darebench_sandbox.toolchain.install import run_program
 
 _REMEDY = (
     "The browser comes from Debian, through apt-get. Outside Debian, or for a version that Debian has since"

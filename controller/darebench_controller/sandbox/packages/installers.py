@@ -13,11 +13,17 @@ from pathlib import Path
 from darebench_controller.sandbox.cache.layers import ensure_layer
 from darebench_controller.sandbox.packages import guarded_pip
 from darebench_core.errors import BadInput
+from darebench_sandbox.toolchain.install import run_program
 
 PYTHON_VERSION = "3.12"
 GLIBC_MINOR = 34  # of the sandbox's C library, which may be older than this machine's
 
 _SAID_LINES = 25
+_PIP_VARIABLES = {
+    "PIP_REQUIRE_VIRTUALENV": "0",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_NO_BINARY": ":none:",
+}
 _PIP_REMEDY = "Check the names and versions, and pip's index settings. Every package needs a wheel."
 _NPM_REMEDY = "Check the names and versions, and npm's registry settings."
 
@@ -37,7 +43,9 @@ class Installers:
         platforms = [f"--platform={system}_{platform.machine()}" for system in systems]
         fixed = ("--only-binary=:all:", "--ignore-installed", "--no-user", "--no-input", "--no-color")
         argv = (self.python, "-I", "-B", guarded_pip.__file__, str(pip), "install", f"--target={target}")
-        failed, said = await run_program(self.folder, *argv, *fixed, *platforms, *arguments)
+        failed, said = await run_program(
+            self.folder, *argv, *fixed, *platforms, *arguments, env=os.environ | _PIP_VARIABLES
+        )
         if failed and guarded_pip.REFUSAL in said:
             [*_, name] = "a package", *re.findall(r"(?m)^(?:Collecting|Processing) ([\w./-]+)", said)
             raise BadInput(
@@ -71,27 +79,6 @@ class Installers:
         if failed:
             reason = shown([line.removeprefix("npm error").strip() for line in said.splitlines()])
             raise BadInput(f"cannot be installed:\n{reason}", field="npm", remedy=_NPM_REMEDY)
-
-
-async def run_program(folder: Path, *argv: str) -> tuple[bool, str]:
-    """Whether it failed, and what it printed."""
-    ours = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_BINARY": ":none:"}
-    process = await asyncio.create_subprocess_exec(
-        *argv,
-        cwd=folder,
-        env=os.environ | ours,
-        close_fds=False,  # a child that outlives a killed controller keeps holding the layer's lock
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-    )
-    try:
-        output, _ = await process.communicate()
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    return process.returncode != 0, output.decode(errors="replace")
 
 
 def shown(lines: list[str]) -> str:
