@@ -56,6 +56,7 @@ async def test_a_finished_campaign_is_resumed_without_opening_a_run(bench, run, 
     indexed = (await run()).results
     with monkeypatch.context() as patched:
         patched.delattr(CampaignEvidence, "_runs_of")
+        patched.delattr(CampaignEvidence, "_check_packs")
         assert (await run()).results == indexed
     assert [fact.raw for fact in indexed[0].facts] == [1, 1]
     checked = verify_campaign(bench.store, bench.trust, "pilot")

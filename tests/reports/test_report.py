@@ -124,6 +124,15 @@ def test_the_matrix_imports_no_numerical_library():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
+def test_a_cached_report_imports_no_analysis(bench):
+    scored_campaign(bench, {"a": [1]})
+    command = [sys.executable, "-v", "-m", "darebench", "report", "pilot", "--store", bench.store.location]
+    first, later = (subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2))
+    assert later.stdout == first.stdout
+    assert "'darebench_reports.analysis.report'" in first.stderr
+    assert "'darebench_reports.analysis.report'" not in later.stderr
+
+
 def test_unknown_usage_and_cost_are_left_out_and_never_zero(bench):
     made = bench.plan(
         "pilot", [make_task("a"), make_task("b")], ["alpha", make_model("unpriced", prices=None)]
@@ -269,8 +278,8 @@ def test_the_index_lends_no_trust(bench):
 def test_a_damaged_or_unwritable_index_costs_only_time(bench, tmp_path, monkeypatch):
     scored_campaign(bench, {"a": [1, 0]})
     first = report_of(bench)
-    (entry,) = (tmp_path / "cache" / "index").iterdir()
-    entry.write_bytes(entry.read_bytes()[:-9])
+    for entry in list((tmp_path / "cache" / "index").iterdir()):
+        entry.write_bytes(entry.read_bytes()[:-9])
     assert report_of(bench) == first
     monkeypatch.setenv("DAREBENCH_CACHE", str(entry))
     assert report_of(bench) == first

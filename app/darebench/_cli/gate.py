@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from darebench._cli.output.matrix import print_notes, print_sheet
+from darebench._cli.output.sheets import print_notes, print_sheet
 from darebench._cli.terminal import note, say
 from darebench._client import Client
 from darebench_core.errors import BadInput, DareError, located

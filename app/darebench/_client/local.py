@@ -1,6 +1,5 @@
-"""The client that does the work on this machine. Commands that only read never import the controller."""
+"""The client that does the work on this machine. A command that only reads needs no controller or asyncio."""
 
-import asyncio
 import os
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -16,7 +15,6 @@ from darebench_core.evidence.reader import Evidence
 from darebench_core.signing.keys import ROLES, Role, Signer, Trust, load_signer, load_trust
 from darebench_core.spec.trial import Recipient
 from darebench_core.store.locations import open_store
-from darebench_core.store.patience import outlast_outage
 from darebench_core.telemetry.progress import Unwatched, Watcher
 
 if TYPE_CHECKING:
@@ -47,8 +45,11 @@ class LocalClient:
         return Ledger(self.evidence.store, signer, self.evidence.trust)
 
     async def run(self, submission: "Submission", watcher: Watcher, *, preflight: bool = True) -> Outcome:
+        import asyncio
+
         from darebench._campaign_file import check_meta_judge
         from darebench_controller.campaigns.intake import begin_run
+        from darebench_core.store.patience import outlast_outage
 
         check_meta_judge(submission.campaign)
         self._trust_own_auditor()
@@ -70,6 +71,8 @@ class LocalClient:
     async def regrade(
         self, name: str, submission: "Submission | None", watcher: Watcher, *, preflight: bool = True
     ) -> Outcome:
+        import asyncio
+
         from darebench._campaign_file import local_user
         from darebench_controller.campaigns.intake import begin_regrade
 
@@ -93,6 +96,8 @@ class LocalClient:
         cancel(self.evidence, ledger, name, local_user())
 
     async def register(self, submission: "Submission") -> tuple[Recipient, ...]:
+        import asyncio
+
         from darebench._campaign_file import check_meta_judge
         from darebench_controller.campaigns.intake import begin_trial
 
@@ -122,6 +127,7 @@ class LocalClient:
     ) -> Outcome:
         from darebench._client.endings import noting_why
         from darebench_controller.campaigns.execute import execute
+        from darebench_core.store.patience import outlast_outage
 
         async def audit(*, last: bool) -> None:
             once = partial(self._audit, host, epoch, watcher, preflight=preflight, last=last)

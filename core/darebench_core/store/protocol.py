@@ -10,6 +10,7 @@ R = TypeVar("R")
 
 # How many round trips may be under way at once. A pack can hold a whole workspace, and a record is small.
 RECORDS_AT_ONCE, PACKS_AT_ONCE = 24, 6
+_NO_NAMES = frozenset(("", ".", ".."))
 
 
 class StoreUnavailable(DareError):
@@ -54,6 +55,6 @@ class Store(Protocol):
 
 
 def check_key(key: str) -> str:
-    if "\0" in key or any(part in ("", ".", "..") for part in key.split("/")):
+    if "\0" in key or not _NO_NAMES.isdisjoint(key.split("/")):
         raise BadInput(f"{key!r} is not a key in a store")
     return key

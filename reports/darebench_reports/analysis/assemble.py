@@ -1,34 +1,55 @@
-"""The entry point for callers: builds a report from campaigns' names and the files that price them."""
+"""The entry point for callers: builds a report from campaigns' names and the files that price them.
+
+The analysis is imported only when it is needed, since a report that is cached needs none of it.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from darebench_core.evidence.reader import Evidence
 from darebench_core.spec.labels import By
-from darebench_reports.analysis.report import Report
-from darebench_reports.data.cache import cached, campaign_fingerprint
-from darebench_reports.data.results import load_results
-from darebench_reports.figures.wording import listed
+from darebench_reports.data.cache import Listing, cached, list_models, shared_fingerprint
+
+if TYPE_CHECKING:
+    from darebench_reports.analysis.report import Report
 
 
 def cached_view(
     evidence: Evidence,
     names: Sequence[str],
-    view: Callable[[Report], object],
+    view: Callable[["Report"], object],
     *,
     may_fork: bool,
     **options: Any,
 ) -> Any:
     """A view of a report at its stored prices, as plain values, cached until any evidence changes."""
-    fingerprint = b"".join(campaign_fingerprint(evidence.open(name), may_fork=may_fork) for name in names)
+    listings = _listings(evidence, names, may_fork=may_fork)
+    parts = (part for it in listings for part in (shared_fingerprint(it.campaign), *it.fingerprints.values()))
+    fingerprint = b"".join(parts)
     key = [evidence.store.location, list(names), options, view.__qualname__]
-    return cached(key, fingerprint, lambda: view(build_report(evidence, names, may_fork=may_fork, **options)))
+
+    def work() -> object:
+        # Opened again, so that nothing in the report is older than its fingerprint.
+        fresh = [it._replace(campaign=evidence.open(it.campaign.name)) for it in listings]
+        return view(_report(fresh, may_fork=may_fork, **options))
+
+    return cached(key, fingerprint, work)
 
 
 def build_report(
-    evidence: Evidence,
-    names: Sequence[str],
+    evidence: Evidence, names: Sequence[str], *, may_fork: bool = False, **options: Any
+) -> "Report":
+    return _report(_listings(evidence, names, may_fork=may_fork), may_fork=may_fork, **options)
+
+
+def _listings(evidence: Evidence, names: Sequence[str], *, may_fork: bool) -> list[Listing]:
+    campaigns = map(evidence.open, dict.fromkeys(names))
+    return [list_models(campaign, campaign.aliases, may_fork=may_fork) for campaign in campaigns]
+
+
+def _report(
+    listings: Sequence[Listing],
     *,
     prices: Path | None = None,
     encoding: str | None = None,
@@ -37,9 +58,15 @@ def build_report(
     by: By | None = None,
     mix: str | None = None,
     volume: int | None = None,
-    may_fork: bool = False,
-) -> Report:
-    models = load_results(map(evidence.open, dict.fromkeys(names)), may_fork=may_fork)
+    may_fork: bool,
+) -> "Report":
+    from darebench_reports.data.results import load_listed
+
+    models = load_listed(listings, may_fork=may_fork)
+
+    from darebench_reports.analysis.report import Report
+    from darebench_reports.figures.wording import listed
+
     notes: list[str] = []
     if prices is not None:
         from darebench_reports.cost.prices import reprice

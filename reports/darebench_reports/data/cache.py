@@ -3,18 +3,18 @@
 Verifying thousands of signed records takes seconds, while listing them takes a fraction of one. So an entry
 is stored with a fingerprint of what it came from: the name and version of every object, the trusted keys, and
 our own code. Any change sends the reader over that evidence again, so the cache cannot hide what the reader
-would refuse. Each model's facts are cached, and so is a whole printed report.
+would refuse. It holds each model's facts, the check of a campaign's tasks, and a whole printed report.
 """
 
 import hashlib
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -45,12 +45,21 @@ def cached(key: object, fingerprint: bytes, work: Callable[[], object]) -> Any:
     return msgpack.unpackb(body, use_list=False)
 
 
-def campaign_fingerprint(campaign: CampaignEvidence, *, may_fork: bool) -> bytes:
-    models = map_models(model_fingerprint, campaign, campaign.aliases, may_fork=may_fork)
-    return b"".join([_fingerprint(campaign, layout.campaign_scope(campaign.name)), *models])
+class Listing(NamedTuple):
+    campaign: CampaignEvidence
+    fingerprints: dict[str, bytes]  # by alias
 
 
-def model_fingerprint(campaign: CampaignEvidence, alias: str) -> bytes:
+def list_models(campaign: CampaignEvidence, aliases: Sequence[str], *, may_fork: bool) -> Listing:
+    found = map_models(_model_fingerprint, campaign, aliases, may_fork=may_fork, are_light=True)
+    return Listing(campaign, dict(zip(aliases, found, strict=True)))
+
+
+def shared_fingerprint(campaign: CampaignEvidence, folder: str = "") -> bytes:
+    return _fingerprint(campaign, layout.campaign_scope(campaign.name) + folder)
+
+
+def _model_fingerprint(campaign: CampaignEvidence, alias: str) -> bytes:
     scopes = layout.model_scope(campaign.name, alias), layout.audit_scope(campaign.name, alias)
     return _fingerprint(campaign, *scopes)
 

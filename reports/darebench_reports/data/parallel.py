@@ -18,6 +18,7 @@ from typing import TypeVar
 
 from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.store.folder import FolderStore
+from darebench_core.store.protocol import PACKS_AT_ONCE
 
 R = TypeVar("R")
 Work = Callable[[CampaignEvidence, str], R]
@@ -29,9 +30,17 @@ _campaign: CampaignEvidence  # in a worker, which inherits it since it cannot be
 
 
 def map_models(
-    work: Work[R], campaign: CampaignEvidence, aliases: Sequence[str], *, may_fork: bool
+    work: Work[R],
+    campaign: CampaignEvidence,
+    aliases: Sequence[str],
+    *,
+    may_fork: bool,
+    are_light: bool = False,
 ) -> list[R]:
-    """Any store but a folder has connections, which two processes cannot share."""
+    """Any store but a folder has connections, which two processes cannot share.
+
+    `are_light` says that each model takes only a few requests, so a distant store may do several at once.
+    """
     can_fork = may_fork and sys.platform == "linux" and isinstance(campaign.objects.store, FolderStore)
     cores = len(os.sched_getaffinity(0)) if can_fork else 1
     processes = min(cores, _MOST_PROCESSES, len(aliases) // _MODELS_PER_PROCESS)
@@ -44,6 +53,8 @@ def map_models(
         ):
             rest = pool.map(partial(_in_worker, work), aliases[share:], chunksize=share)
             return [*(work(campaign, alias) for alias in aliases[:share]), *rest]
+    if are_light:
+        return list(campaign.objects.store.each(partial(work, campaign), aliases, PACKS_AT_ONCE))
     return [work(campaign, alias) for alias in aliases]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from darebench_core.errors import BadInput
@@ -18,8 +18,9 @@ from darebench_core.signing.problems import Erased
 from darebench_core.spec.labels import By, LabelKind
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import Prices
+from darebench_core.store.protocol import PACKS_AT_ONCE
 from darebench_reports.data.audit_depth import AuditCoverage
-from darebench_reports.data.cache import cached, model_fingerprint
+from darebench_reports.data.cache import Listing, cached, list_models, shared_fingerprint
 from darebench_reports.data.decision import Decided
 from darebench_reports.data.facts import Fact, fact_of
 from darebench_reports.data.labels import UNLABELLED, TaskLabels
@@ -164,7 +165,16 @@ def load_results(
     campaigns: Iterable[CampaignEvidence], visible: Visible = everything, *, may_fork: bool = False
 ) -> list[Results]:
     """`may_fork` says that this process has one thread, so that it can read on every core."""
-    models = [model for campaign in campaigns for model in _load(campaign, visible, may_fork=may_fork)]
+
+    def listed(campaign: CampaignEvidence) -> Listing:
+        aliases = [alias for alias in campaign.aliases if visible(campaign.name, alias)]
+        return list_models(campaign, aliases, may_fork=may_fork)
+
+    return load_listed(map(listed, campaigns), may_fork=may_fork)
+
+
+def load_listed(listings: Iterable[Listing], *, may_fork: bool) -> list[Results]:
+    models = [model for listing in listings for model in _load(listing, may_fork=may_fork)]
     uses = Counter(model.name for model in models)
     return [qualified(model) if uses[model.name] > 1 else model for model in models]
 
@@ -173,16 +183,20 @@ def qualified(model: Results) -> Results:
     return replace(model, name=f"{model.entry.campaign}/{model.own_name}")
 
 
-def _load(campaign: CampaignEvidence, visible: Visible, *, may_fork: bool) -> Iterable[Results]:
-    aliases = [alias for alias in campaign.aliases if visible(campaign.name, alias)]
-    campaign.check_shared_packs()
+def _load(listing: Listing, *, may_fork: bool) -> Iterable[Results]:
+    campaign, aliases = listing.campaign, list(listing.fingerprints)
+    store = campaign.objects.store
+    cached(
+        [store.location, campaign.name], shared_fingerprint(campaign, "packs/"), campaign.check_shared_packs
+    )
     last_plan = {model.alias: plan.record.number for plan in campaign.plans for model in plan.record.models}
     labels, names = TaskLabels(campaign), model_names(campaign)
-    found = map_models(_cached_facts, campaign, aliases, may_fork=may_fork)
+    found = map_models(partial(_cached_facts, listing.fingerprints), campaign, aliases, may_fork=may_fork)
     read = {a: (tuple(map(Fact._make, rows)), gpu) for a, (rows, gpu) in zip(aliases, found, strict=True)}
     decision = Decided.of(campaign, {alias: facts for alias, (facts, _) in read.items()})
-    for alias, (facts, gpu_seconds) in read.items():
-        entry = campaign.entry(alias)
+
+    def results_of(alias: str) -> Results:
+        entry, (facts, gpu_seconds) = campaign.entry(alias), read[alias]
         basis: CostBasis = "reference" if entry.deployment == "local" else "api"
         model = Results(names[alias], entry, facts, entry.prices, entry.priced_on, basis, gpu_seconds)
         model = replace(
@@ -194,11 +208,12 @@ def _load(campaign: CampaignEvidence, visible: Visible, *, may_fork: bool) -> It
             if campaign.blind:  # a price list or an estimate that matched the real id would tell who this is
                 spec = spec.model_copy(update={"model": alias})
             model = replace(model, spec=spec, settings=settings)
-        if facts:
-            yield model
+        return model
+
+    return [model for model in store.each(results_of, aliases, PACKS_AT_ONCE) if model.facts]
 
 
-def _cached_facts(campaign: CampaignEvidence, alias: str) -> Any:
+def _cached_facts(fingerprints: dict[str, bytes], campaign: CampaignEvidence, alias: str) -> Any:
     """A model's facts, as plain tuples, and its GPU seconds."""
     store = campaign.objects.store
 
@@ -208,4 +223,4 @@ def _cached_facts(campaign: CampaignEvidence, alias: str) -> Any:
         gpu_seconds = sum(each.gpus * each.seconds for each in times) if times else None
         return list(map(fact_of, campaign.checked_runs(alias))), gpu_seconds
 
-    return cached([store.location, campaign.name, alias], model_fingerprint(campaign, alias), read)
+    return cached([store.location, campaign.name, alias], fingerprints[alias], read)

@@ -20,6 +20,7 @@ from darebench._cli.flags.report_options import (
     warn_if_a_fraction,
     write_file,
 )
+from darebench._cli.output.sheets import print_notes, print_sheet
 from darebench._cli.terminal import note, print_json, print_table, say
 from darebench_core.errors import BadInput
 
@@ -46,9 +47,6 @@ def report(
     """Say which model to choose, with accuracy and cost."""
     gc.disable()  # the process ends with the report, and looking for cycles among its rows takes 7% of that
     from darebench_reports.analysis.assemble import cached_view
-    from darebench_reports.analysis.report import Report
-    from darebench_reports.render.report_sheets import sheets_and_notes
-    from darebench_reports.render.sheets import Sheet
 
     evidence = place.connect().evidence
     if not (names or published):
@@ -70,7 +68,7 @@ def report(
         raise BadInput("applies only to a memo", field="--pages", remedy="Add --memo FILE.")
     options: dict[str, Any] = {"published": published, "by": grouping(by), "mix": mix, "volume": volume}
     names, may_fork = names or [], threading.active_count() == 1
-    view = Report.as_json if as_json else sheets_and_notes
+    view = _as_json if as_json else _as_sheets
     if pricing.is_given or html or memo:
         found = pricing.report(evidence, names, may_fork=may_fork, **options)
         if memo is not None:
@@ -89,13 +87,21 @@ def report(
     if as_json:
         print_json(shown)
     else:
-        from darebench._cli.output.matrix import print_notes, print_sheet
-
         sheets, notes = shown
         for sheet in sheets:
-            print_sheet(Sheet(*sheet))
+            print_sheet(sheet)
         print_notes(notes)
     gc.freeze()  # or Python would look for cycles at its exit
+
+
+def _as_json(found: "Report") -> object:
+    return found.as_json()
+
+
+def _as_sheets(found: "Report") -> object:
+    from darebench_reports.render.report_sheets import sheets_and_notes
+
+    return sheets_and_notes(found)
 
 
 def _memo(found: "Report", place: Place, location: str, pages: str | None) -> str:
@@ -190,7 +196,6 @@ def recommend(
 
 
 def _print_recommendation(found: "Recommendation") -> None:
-    from darebench._cli.output.matrix import print_notes, print_sheet
     from darebench_reports.render.verdict_sheets import NO_GAIN, routing_lines, routing_sheet, single_lines
 
     if found.single:

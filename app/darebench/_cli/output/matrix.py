@@ -1,10 +1,9 @@
-"""Prints a report's tables and notes, and the 2×3 matrix of each model with which a run ends."""
+"""Prints the 2×3 matrix of each model with which a run ends."""
 
-import textwrap
 from collections.abc import Iterable, Sequence
-from functools import partial
 
-from darebench._cli.terminal import joined, padded, say
+from darebench._cli.output.sheets import fill, print_notes
+from darebench._cli.terminal import say
 from darebench_core.spec.workloads import FORMS, MODALITIES
 from darebench_reports.analysis.notes import caveats
 from darebench_reports.analysis.report import ModelRunCounts, Report
@@ -12,11 +11,9 @@ from darebench_reports.data.results import Results
 from darebench_reports.data.task_means import OVERALL
 from darebench_reports.figures import wording as w
 from darebench_reports.figures.matrix import Cell
-from darebench_reports.render.sheets import Sheet, accuracy_text, modality_cells, spend_text, starred_points
+from darebench_reports.render.sheets import accuracy_text, modality_cells, spend_text, starred_points
 
-WIDTH = 100
 _LABEL, _COLUMN = 14, 21
-_fill = partial(textwrap.fill, width=WIDTH, break_on_hyphens=False, break_long_words=False)
 
 
 def print_matrix(models: Sequence[Results]) -> None:
@@ -27,28 +24,6 @@ def print_matrix(models: Sequence[Results]) -> None:
         "Accuracy in percent [95% interval], tasks scored/planned. Tokens, cost and time are per task.", "dim"
     )
     print_notes(caveats(report.models))
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        say(_fill(note, initial_indent="note: ", subsequent_indent=" " * 6), "yellow")
-
-
-def print_sheet(sheet: Sheet) -> None:
-    """Rich takes most of a second to lay out the tables of 42 models, and these need only padding."""
-    right = [at >= sheet.labels for at in range(len(sheet.header))]
-    header, *rows = map(joined, padded([sheet.header, *sheet.rows], right))
-    say(sheet.title, "bold")
-    for sentence in sheet.lead:
-        say(_fill(sentence))
-    if sheet.lead:
-        say()
-        if not rows:
-            return
-    if sheet.caption:
-        say(_fill(sheet.caption), "dim")
-    say(header, "underline")
-    say("\n".join(rows) + "\n")
 
 
 def _print_model(model: Results, cells: dict[str, Cell], counts: ModelRunCounts) -> None:
@@ -77,7 +52,7 @@ def _line(label: str, columns: Iterable[str]) -> str:
 
 def _wrapped(label: str, text: str) -> str:
     indent = _LABEL + 1
-    return _fill(text, initial_indent=f"  {label}".ljust(indent), subsequent_indent=" " * indent)
+    return fill(text, initial_indent=f"  {label}".ljust(indent), subsequent_indent=" " * indent)
 
 
 def _lines(cell: Cell | None) -> tuple[str, str, str]:
