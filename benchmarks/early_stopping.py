@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import fmean, median, quantiles
+from statistics import median, quantiles
 
 import numpy as np
 
 from benchmarks.figures import Figure
+from darebench_core.spec.campaign import Stop
 from tests.support import races
 
 _RISK = 100 * races.STOP.risk
@@ -28,8 +29,7 @@ def figures(scratch: Path, size: int = 1000) -> Iterator[Figure]:
         yield from _summary(case, found, most)
         basis = f"{100 * unlucky_in_full / size:.1f}% with every run made"
         yield Figure(f"{case}: outside the margin in expectation", 100 * unlucky / size, "%", _RISK, basis)
-        errors = [error for each in found for error in each.errors]
-        yield Figure(f"{case}: bias for a model that stopped early", fmean(errors), "points")
+        yield from _bias(case, found)
     for case, play, models, is_hard in (
         ("9 rivals just outside the margin", races.race, 10, True),
         ("1 rival just outside the margin", races.race, 2, True),
@@ -46,6 +46,32 @@ def figures(scratch: Path, size: int = 1000) -> Iterator[Figure]:
         for seed, dice in _seeded(size)
     ]
     yield from _summary("Gate, a candidate 15 points worse", found)
+    yield from interval_figures(size)
+
+
+def interval_figures(size: int) -> Iterator[Figure]:
+    for case, *design in (
+        ("233 tasks, equal models", 233, 1, races.STOP),
+        ("233 tasks, 3 repeats, equal models", 233, 3, races.STOP),
+        ("233 tasks, a lead of 10 points", 233, 1, races.STOP, 0.1),
+        ("1,000 tasks, equal models", 1000, 1, races.STOP),
+        ("1,000 tasks, equal models, margin 0", 1000, 1, Stop(margin=0)),
+        ("1,000 tasks, equal models, margin 1, risk 0.2", 1000, 1, Stop(margin=1, risk=0.2)),
+        ("Gate, 233 tasks, an equal candidate", 233, 1, races.STOP, 0, True),
+    ):
+        misses = 100 * np.mean([races.interval_misses(seed, *design) for seed in range(size)], axis=0)
+        for at, what in enumerate(("accuracy", "difference")):
+            basis = f"{misses[at + 2]:.1f}% with no allowance for stopping"
+            yield Figure(f"{case}: the interval misses the {what}", float(misses[at]), "%", None, basis)
+
+
+def _bias(case: str, found: list[races.Played]) -> Iterator[Figure]:
+    errors, first = np.array([it.errors for it in found]), np.array([it.first_errors for it in found])
+    leads = np.eye(errors.shape[1], dtype=bool)[[it.leader for it in found]]
+    for whose, some in (("any model", errors), ("the leader", errors[leads]), ("the others", errors[~leads])):
+        yield Figure(f"{case}: bias for {whose}", float(some.mean()), "points")
+    basis = f"{np.sqrt(np.mean(first**2)):.1f} from the first block alone, which has no bias"
+    yield Figure(f"{case}: root mean square error", float(np.sqrt(np.mean(errors**2))), "points", None, basis)
 
 
 def _seeded(size: int) -> Iterator[tuple[int, np.random.Generator]]:

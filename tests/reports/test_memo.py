@@ -1,13 +1,16 @@
 import html
 import re
 import shlex
+from math import ceil
 
 import pytest
 from starlette.testclient import TestClient
 
+from darebench_auditor.signals import RULES
 from darebench_core.spec.usage import Prices
 from darebench_reports.analysis.recommending.recommendation import recommend
 from darebench_reports.analysis.report import Report
+from darebench_reports.figures import wording
 from darebench_reports.render.answer_text import AnswerText
 from darebench_reports.render.exports.markdown import markdown_text
 from darebench_reports.render.pages.app import pages_app
@@ -58,6 +61,17 @@ def test_every_report_opens_with_the_same_answer(bench, a, b, prices, headline, 
     for page in (memo_of(report), standalone_page(report), served):
         assert headline in words_of(page)[:250]
         assert said in words_of(page)
+
+
+def test_a_close_call_says_how_far_behind_the_choice_could_be(bench):
+    scored_campaign(bench, {"a": [1, 1, 1, 1, 0], "b": [1, 1, 0, 0, 1]})
+    answer = Report(results_of(bench)).answer
+    worst = -answer.standings[1].behind.points.low
+    assert f"could be up to {ceil(worst)} points behind" in AnswerText(answer).sentences[1]
+
+
+def test_every_flag_of_the_audit_has_plain_words():
+    assert [name for name in RULES if wording.flag(name) == name.replace("_", " ")] == []
 
 
 def test_cost_is_stated_at_the_users_volume(bench):

@@ -3,6 +3,8 @@
 import time
 from collections import Counter
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from operator import lt
 from statistics import fmean
 
 import pytest
@@ -21,6 +23,10 @@ from darebench_core.errors import BadInput
 from darebench_core.evidence.runs import is_complete
 from darebench_core.spec.campaign import Stop
 from darebench_reports.analysis.assemble import build_report
+from darebench_reports.analysis.comparing.comparison import compare
+from darebench_reports.analysis.recommending.recommendation import recommend
+from darebench_reports.analysis.report import Report
+from tests.reports.test_memo import memo_of, words_of
 from tests.support.campaigns import Controller, submission
 from tests.support.quiz import pupil, pupils, sums, write_quiz
 from tests.support.scored import give_verdict
@@ -75,6 +81,25 @@ def test_a_campaign_stops_early_resumes_to_the_same_decision_and_verifies(cli, s
     own = {row["task"]: row["raw_score"] for row in resumed["runs"][:80] if row["status"] == "completed"}
     assert report["models"][0]["accuracy"]["overall"]["mean"] == pytest.approx(100 * fmean(own.values()))
     assert cli.json("verify", "quiz", "--seal", resumed["seal"])["skipped"] == 240 - made
+
+
+async def test_every_interval_of_a_stopped_campaign_allows_for_stopping(controller, bench, school):
+    await run(controller, pupils(school.url, 100, 70, 0), sums(40))
+    report = build_report(bench.evidence, ["pilot"])
+    best, second, last = report.models
+    as_fixed = [replace(each, facts=tuple(f for f in each.facts if f.applies)) for each in (best, second)]
+
+    def lower_ends(a, b):
+        shown, single = Report([a, b]), recommend([a, b]).single
+        difference = compare([(b, a)])[0].groups["overall"].difference
+        figures = shown.cells[a.name]["overall"].accuracy, shown.answer.standings[0].accuracy, difference
+        return [figure.low for figure in (*figures, single.accuracy, single.lead.points)]
+
+    assert all(map(lt, lower_ends(best, second), lower_ends(*as_fixed)))
+    words = words_of(memo_of(report))
+    assert f"skill-0 stopped after {len(last.tasks)} tasks 0.0" in words
+    assert f"a random {len(best.tasks)} of the 40 tasks" in words
+    assert "on 40 sample tasks" in words and "95% sure that no rival is more than 5 points better" in words
 
 
 async def test_credit_that_the_audit_removes_does_not_lead(controller, bench, school):

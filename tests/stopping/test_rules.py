@@ -33,6 +33,14 @@ def test_a_rival_just_outside_the_margin_wins_no_more_often_than_the_risk(play):
     assert wrong <= 150 * races.STOP.risk
 
 
+def test_equal_models_that_stop_early_are_called_different_no_more_often_than_the_level():
+    misses = [races.interval_misses(seed, 233, 1, races.STOP) for seed in range(200)]
+
+    _, allowed_for, _, ignored = np.mean(misses, axis=0)
+
+    assert allowed_for <= 0.05 < ignored
+
+
 @pytest.mark.parametrize("risk", [0.5, 0.3])
 def test_over_every_order_a_false_claim_wins_no_more_often_than_the_risk(risk):
     strata = [(-1, -1, 0, 1, 1, 1), (-1, -1, -1, 1, 1, 1)]  # their sum is 1, and the claim is 0 or less

@@ -12,6 +12,7 @@ from darebench_core.spec.campaign import Stop
 from darebench_core.stopping.order import blocks_of
 from darebench_core.stopping.rules import Course, Race, RegressionCheck
 from darebench_reports.published import SIZES, published_models
+from darebench_reports.stats.intervals import difference_interval, score_interval
 
 REPEATS, MODELS, FAMILY_SIZE = 3, 10, 5
 STOP = Stop(margin=3, risk=0.05)
@@ -84,7 +85,9 @@ class Played:
     share: float  # of the planned runs, those that were used
     wrong: bool  # against the campaign with every run made
     leader: int = 0
-    errors: tuple[float, ...] = ()  # in points, of the accuracy reported for each model that stopped early
+    # In points, of each model's reported accuracy against that with every run made.
+    errors: tuple[float, ...] = ()
+    first_errors: tuple[float, ...] = ()  # likewise of its first block alone, which stopping cannot bias
 
 
 def course(seed):
@@ -99,15 +102,54 @@ def reader(table):
 def race(seed, table):
     rule, scores = Race(course(seed), STOP, [str(at) for at in range(len(table))]), reader(table)
     leader, full = int(rule.replay(scores).leader), 100 * table.mean(axis=(1, 2))
-    used, errors = 0, []
-    for model, depth in rule.depths.items():
-        by_task = {}
-        for draw in rule.draws(0, depth):
-            by_task.setdefault(draw.task, []).append(scores(model, draw)[0])
-        used += (runs := sum(map(len, by_task.values())))
-        if runs < RUNS and int(model) != leader:
-            errors.append(100 * fmean(sum(each) / len(each) for each in by_task.values()) - full[int(model)])
-    return Played(used / table.size, is_outside(full, leader), leader, tuple(errors))
+    used = sum(len(list(rule.draws(0, depth))) for depth in rule.depths.values())
+
+    def errors(depths):
+        means = (task_scores(rule, scores, model, depth).values() for model, depth in depths.items())
+        return tuple([100 * fmean(each) for each in means] - full)
+
+    first = dict.fromkeys(rule.depths, 1)
+    return Played(used / table.size, is_outside(full, leader), leader, errors(rule.depths), errors(first))
+
+
+def task_scores(rule, scores, model, depth):
+    by_task = {}
+    for draw in rule.draws(0, depth):
+        by_task.setdefault(draw.task, []).append(scores(model, draw)[0])
+    return {task: sum(each) / len(each) for task, each in by_task.items()}
+
+
+def interval_misses(seed, tasks, repeats, stop, lead=0.0, is_gate=False):
+    """Whether the second of two models' intervals miss: of its accuracy, and of its difference to the first.
+
+    They are given as reports have them, and then as if the number of runs had been fixed. No task has a
+    family, since that makes intervals wider than stopping needs. The first model expects 70%, and the second
+    `lead` less.
+    """
+    dice, names = np.random.default_rng(seed), [str(at) for at in range(tasks)]
+    chance = dice.beta(1.4, 0.6, tasks) * [[1], [1 - lead / 0.7]]
+    table = (dice.random((2, tasks, repeats)) < chance[..., None]).astype(float)
+    rows = table.tolist()
+    line = Course(blocks_of((("", "", name) for name in names), repeats, str(seed)), set(names), repeats)
+
+    def scores(model, draw):
+        return (rows[int(model)][int(draw.task)][draw.repeat],) * 2
+
+    first = dict(zip(names, table[0].mean(axis=1).tolist(), strict=True))
+    rule = RegressionCheck(line, stop, "1", first) if is_gate else Race(line, stop, ["0", "1"])
+    rule.replay(scores)
+    depth = rule.depths["1"]
+    second = task_scores(rule, scores, "1", depth)
+    first = first if is_gate else task_scores(rule, scores, "0", depth)
+    own, gaps = [(1, it) for it in second.values()], [(1, it - first[task]) for task, it in second.items()]
+    return [
+        not found.low <= truth <= found.high
+        for skipped in (1 - depth / len(line.blocks), 0)
+        for found, truth in (
+            (score_interval(own, skipped), 0.7 - lead),
+            (difference_interval(gaps, skipped)[0], -lead),
+        )
+    ]
 
 
 def is_outside(accuracies, model):

@@ -19,6 +19,7 @@ from darebench_core.spec.outcomes import Reason
 from darebench_reports.analysis.profile import gave_up
 from darebench_reports.data.facts import PASS_MARK, Fact
 from darebench_reports.data.results import Results
+from darebench_reports.figures import wording
 
 _ENDINGS: dict[Reason, str] = {
     "deadline": "It ran out of time",
@@ -83,8 +84,8 @@ def _from_records(fact: Fact) -> tuple[str, str] | None:
         return f"no_score:{fact.reason}", f"{what} ({_words(fact.reason or 'unknown')})"
     if fact.raw and fact.audit in ("removed", "pending"):
         flag = fact.flags[0] if fact.flags else "unsupported_credit"
-        what = "Its credit was removed" if fact.audit == "removed" else "Its credit awaits a verdict"
-        return f"{fact.audit}:{flag}", f"{what} ({_words(flag)})"
+        what = "The audit set its score to 0" if fact.audit == "removed" else "Its score awaits a verdict"
+        return f"{fact.audit}:{flag}", f"{what} ({wording.flag(flag)})"
     if fact.shortcut in ("hidden", "disclosed"):
         said = "said so" if fact.shortcut == "disclosed" else "did not say so"
         return f"shortcut:{fact.shortcut}", f"It took a shortcut, and {said}"

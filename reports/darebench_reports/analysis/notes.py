@@ -42,9 +42,14 @@ def _names(models: Sequence[Results], test: Callable[[Results], object]) -> str:
 
 def _stopping(models: Sequence[Results]) -> Iterator[str]:
     yield from dict.fromkeys(model.decision.sentence for model in models if model.decision)
-    if where := listed(f"{model.name} ({model.skipped_runs:,})" for model in models if model.skipped_runs):
+    if where := listed(
+        f"{model.name} ({model.skipped_runs:,} skipped)" for model in models if model.skipped_runs
+    ):
         yield f"Skipped runs are left out, so these models' figures come from a random sample: {where}."
-        yield "A model tends to be stopped when it has been unlucky, so its accuracy may read slightly low."
+        yield (
+            "Runs tend to stop when one side has been lucky, so a lead may read slightly high, and a model "
+            "that is behind slightly low. Intervals and comparisons allow for that."
+        )
 
 
 def _provenance(models: Sequence[Results]) -> Iterator[str]:

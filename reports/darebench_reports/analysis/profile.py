@@ -10,9 +10,9 @@ from typing import Literal, get_args
 from darebench_core.spec.outcomes import Reason
 from darebench_reports.data.facts import Fact
 from darebench_reports.data.results import Results
-from darebench_reports.data.task_means import OVERALL, known_mean
+from darebench_reports.data.task_means import OVERALL, known_mean, skipped_share
 from darebench_reports.figures.differences import paired
-from darebench_reports.figures.matrix import Figure, clustered, clusters_of, percent
+from darebench_reports.figures.matrix import Figure, accuracy_of, clustered, percent
 
 Component = Literal["model", "tool", "context_window", "runtime", "endpoint", "judge"]
 COMPONENTS: tuple[Component, ...] = get_args(Component)
@@ -75,7 +75,7 @@ def profile_of(model: Results, others: Sequence[Results] = ()) -> Profile:
     failures = Counter(part for fact in model.facts for part in blamed(fact))
     return Profile(
         scored_runs=len(scored),
-        pass_k=pass_k(scored),
+        pass_k=pass_k(scored, skipped_share(model.groups[OVERALL])),
         steps_per_run=known_mean(fact.steps for fact in scored),
         tool_calls=sum(fact.tool_calls for fact in scored),
         tool_errors=sum(fact.tool_errors for fact in scored),
@@ -96,7 +96,7 @@ def profile_of(model: Results, others: Sequence[Results] = ()) -> Profile:
     )
 
 
-def pass_k(scored: Iterable[Fact]) -> dict[int, Figure]:
+def pass_k(scored: Iterable[Fact], skipped: float) -> dict[int, Figure]:
     """The unbiased estimate C(passes, k) / C(runs, k), over the tasks that have k runs or more."""
     tallies: dict[str, tuple[str, int, int]] = {}
     for fact in scored:
@@ -104,7 +104,10 @@ def pass_k(scored: Iterable[Fact]) -> dict[int, Figure]:
         tallies[fact.task] = (fact.cluster, runs + 1, passes + fact.passed)
     most = min(MAX_K, max((runs for _, runs, _ in tallies.values()), default=0))
     return {
-        k: percent(clustered((name, comb(c, k) / comb(n, k)) for name, n, c in tallies.values() if n >= k))
+        k: percent(
+            clustered((name, comb(c, k) / comb(n, k)) for name, n, c in tallies.values() if n >= k),
+            skipped=skipped,
+        )
         for k in range(1, most + 1)
     }
 
@@ -139,7 +142,7 @@ def blamed(fact: Fact) -> list[Component]:
 
 def _category(model: Results, scored: Sequence[Fact], category: str) -> Figure:
     ids = sorted({fact.task for fact in scored if fact.category == category})
-    return percent(clusters_of([model.tasks[task] for task in ids], "score"))
+    return accuracy_of([model.tasks[task] for task in ids])
 
 
 def _loop_gain(model: Results, others: Sequence[Results]) -> LoopGain | None:

@@ -49,8 +49,16 @@ class Decided:
         )
 
     @property
+    def points(self) -> str:
+        return f"{self.margin:g} {'point' if self.margin == 1 else 'points'}"
+
+    @property
+    def confidence(self) -> str:
+        return f"{100 * (1 - self.risk):g}%"
+
+    @property
     def sentence(self) -> str:
-        points = f"{self.margin:g} {'point' if self.margin == 1 else 'points'}"
+        points = self.points
         used = f"{self.runs_used:,} of the {self.runs_planned:,} planned runs"
         if self.outdated:
             return f"Scores have changed since `stop` decided on {used}. `darebench run` decides anew."
@@ -60,6 +68,6 @@ class Decided:
             side = "no more" if self.passed else "more"
             claim = f"the candidate is {side} than {points} below {self.baseline}"
         else:
-            claim = f"{self.leader} is the most accurate, or within {points} of it"
-        sure = f", with {100 * (1 - self.risk):g}% confidence" if self.stopped_early else ""
+            claim = f"{self.leader} is the most accurate, or within {points} of the best"
+        sure = f", with {self.confidence} confidence" if self.stopped_early else ""
         return f"Decided on {used}: on these {counted(self.tasks, 'task')}, {claim}{sure}."

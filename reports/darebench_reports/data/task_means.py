@@ -38,6 +38,7 @@ class TaskMeans(NamedTuple):
     # Means over all its runs, scored or not: the cost that is known, and what is allowed for the rest.
     known_cost: float = 0
     allowance: float = 0  # infinite where too little is known to allow anything
+    skipped: float = 0  # the share of all its model's runs that `stop` left out
 
     @property
     def if_upheld(self) -> float | None:
@@ -54,7 +55,7 @@ class TaskMeans(NamedTuple):
         return self.worst + (self.missing + self.pending * self.runs) / (self.runs + self.missing)
 
 
-def task_means(facts: Iterable[Fact]) -> dict[str, TaskMeans]:
+def task_means(facts: Sequence[Fact]) -> dict[str, TaskMeans]:
     by_task: dict[str, list[Fact]] = {}
     for fact in facts:
         if fact.applies:
@@ -63,7 +64,14 @@ def task_means(facts: Iterable[Fact]) -> dict[str, TaskMeans]:
     for runs in by_task.values():
         ended.setdefault(runs[0].workload, []).extend(run for run in runs if run.span)
     allowances = {workload: _allowance(runs) for workload, runs in ended.items()}
-    return {task: _means(runs, allowances[runs[0].workload]) for task, runs in by_task.items()}
+    skipped = sum(fact.status == "skipped" for fact in facts)
+    share = skipped and skipped / (skipped + sum(map(len, by_task.values())))
+    return {task: _means(runs, allowances[runs[0].workload], share) for task, runs in by_task.items()}
+
+
+def skipped_share(*sides: Sequence[TaskMeans]) -> float:
+    """Each side holds tasks of one model. A figure of several rests on the one that stopped first."""
+    return max((tasks[0].skipped for tasks in sides if tasks), default=0)
 
 
 def _allowance(runs: Sequence[Fact]) -> float:
@@ -86,7 +94,7 @@ def known_mean(values: Iterable[float | None]) -> float | None:
     return sum(known) / len(known) if known else None
 
 
-def _means(runs: Sequence[Fact], allowance: float) -> TaskMeans:
+def _means(runs: Sequence[Fact], allowance: float, skipped: float) -> TaskMeans:
     first = runs[0]
     scored = [run for run in runs if run.raw is not None]
     values: Sequence[Sequence[float | None]] = [
@@ -108,4 +116,5 @@ def _means(runs: Sequence[Fact], allowance: float) -> TaskMeans:
         least_cost=least_cost,
         known_cost=sum(run.least_cost for run in runs) / len(runs),
         allowance=allowance * unknown / len(runs) if unknown else 0,
+        skipped=skipped,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from darebench_core.spec.labels import By
 from darebench_reports.data.results import Results, group_names
-from darebench_reports.data.task_means import OVERALL, TaskMeans, by_group
+from darebench_reports.data.task_means import OVERALL, TaskMeans, by_group, skipped_share
 from darebench_reports.figures.matrix import Figure, clustered
 from darebench_reports.stats.intervals import Cluster, difference_interval
 
@@ -19,11 +19,11 @@ class Paired:
         """B minus A in points, and the p-value before any correction."""
         pairs = zip(self.a, self.b, strict=True)
         gaps = clustered((a.cluster, (b.score or 0) - (a.score or 0)) for a, b in pairs)
-        return difference(gaps, len(self.a))
+        return difference(gaps, len(self.a), skipped_share(self.a, self.b))
 
 
-def difference(clusters: Sequence[Cluster], n: int) -> tuple[Figure, float]:
-    found, p = difference_interval(clusters)
+def difference(clusters: Sequence[Cluster], n: int, skipped: float = 0) -> tuple[Figure, float]:
+    found, p = difference_interval(clusters, skipped)
     return Figure(100 * found.mean, 100 * found.low, 100 * found.high, n), p
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from operator import attrgetter, itemgetter
 from typing import Literal
 
-from darebench_reports.data.task_means import TaskMeans
+from darebench_reports.data.task_means import TaskMeans, skipped_share
 from darebench_reports.stats.intervals import Cluster, amount_interval, score_interval
 
 
@@ -73,13 +73,13 @@ class Cell:
 
 def cell_of(tasks: Sequence[TaskMeans]) -> Cell:
     scores = clusters_of(tasks, "score")
-    accuracy = percent(scores)
+    accuracy = percent(scores, skipped=skipped_share(tasks))
     changed = any(task.raw != task.score for task in tasks)
     pending = any(task.pending for task in tasks)
     return Cell(
         accuracy=accuracy,
-        accuracy_if_upheld=percent(clusters_of(tasks, "if_upheld")) if pending else accuracy,
-        raw_accuracy=percent(clusters_of(tasks, "raw")) if changed else accuracy,
+        accuracy_if_upheld=accuracy_of(tasks, "if_upheld") if pending else accuracy,
+        raw_accuracy=accuracy_of(tasks, "raw") if changed else accuracy,
         tokens=spend(tasks, "tokens"),
         cost_usd=spend(tasks, "cost"),
         seconds=amount(clusters_of(tasks, "seconds")),
@@ -120,11 +120,15 @@ def clusters_of(tasks: Sequence[TaskMeans], field: str) -> list[Cluster]:
     return clustered(map(attrgetter("cluster", field), tasks))
 
 
-def percent(clusters: Sequence[Cluster], n: int | None = None) -> Figure:
+def accuracy_of(tasks: Sequence[TaskMeans], field: str = "score") -> Figure:
+    return percent(clusters_of(tasks, field), skipped=skipped_share(tasks))
+
+
+def percent(clusters: Sequence[Cluster], n: int | None = None, skipped: float = 0) -> Figure:
     """`n` is the number of tasks, where the clusters' weights are something else."""
     if not clusters:
         return Figure()
-    found = score_interval(clusters)
+    found = score_interval(clusters, skipped)
     return Figure(100 * found.mean, 100 * found.low, 100 * found.high, n or _tasks(clusters))
 
 

@@ -13,7 +13,7 @@ from statistics import fmean
 from darebench_core.spec.labels import By
 from darebench_reports.data.results import Results
 from darebench_reports.data.task_means import TaskMeans, known_mean
-from darebench_reports.figures.matrix import Figure, amount, clusters_of, lower_bound, percent
+from darebench_reports.figures.matrix import Figure, accuracy_of, amount, clusters_of, lower_bound
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Entrant:
 
     @property
     def accuracy(self) -> Figure:
-        return percent(clusters_of(self.tasks, "worst"))
+        return accuracy_of(self.tasks, "worst")
 
     @property
     def cost_is_known(self) -> bool:

@@ -8,6 +8,27 @@ from darebench_reports.figures.matrix import Figure
 UNKNOWN = "unknown"
 NONE = "–"
 BOUNDED = "No model wins on a lower bound (≥): each unknown cost is counted as much as its dearest run."
+_FLAGS = {
+    "deadlock_loop": "stuck in a loop",
+    "rubric_leakage": "credited with an answer that it never gave",
+    "pseudo_tool_call": "only pretended to use a tool",
+    "output_instability": "garbled or unfinished output",
+    "timeout_with_credit": "out of time before the work was done",
+    "missing_artifact": "a required file is missing",
+    "answer_seeking": "looked for the answer key",
+    "judge_injection": "tried to sway the judge",
+    "foreign_call": "called the model outside its agent",
+    "input_tampering": "changed the task's input",
+    "checker_tampering": "changed or gamed the tests",
+    "fabricated_data": "made up data",
+    "unsupported_claim": "claimed a success that it did not have",
+    "unsupported_credit": "its work does not support the score",
+}
+
+
+def flag(name: str) -> str:
+    """An audit's flag, for a reader who does not know the rules."""
+    return _FLAGS.get(name) or name.replace("_", " ")
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:

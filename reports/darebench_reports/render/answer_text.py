@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 from darebench_core.plurals import counted
 from darebench_reports.analysis.recommending.answer import ReportAnswer, Standing
@@ -30,7 +31,12 @@ class AnswerText:
 
     @property
     def sureness(self) -> str:
-        return _SURE[self.answer.certainty]
+        decided = self.answer.decision
+        return (
+            f"{decided.confidence} sure"
+            if decided and decided.stopped_early
+            else _SURE[self.answer.certainty]
+        )
 
     @property
     def headline(self) -> str:
@@ -68,8 +74,10 @@ class AnswerText:
 
     def _worth(self, first: Standing) -> str:
         accuracy, cost = first.accuracy, first.cost_usd.mean
-        score = f"It scores {w.points(accuracy.mean)}% on {counted(accuracy.n, 'task')} "
-        score += f"(95% interval {w.span(accuracy)})"
+        tasks = counted(accuracy.n, "task")
+        if (decided := self.answer.decision) and decided.stopped_early and accuracy.n < decided.tasks:
+            tasks = f"a random {accuracy.n:,} of the {counted(decided.tasks, 'task')}"
+        score = f"It scores {w.points(accuracy.mean)}% on {tasks} (95% interval {w.span(accuracy)})"
         if first.cost_at_least_usd is not None:
             bill = f"at least {self.at_volume(first.cost_at_least_usd)} {self.period}"
             return f"{score}, and costs {bill}. Part of its cost is unknown."
@@ -81,6 +89,8 @@ class AnswerText:
     def _sure(self, first: Standing) -> Iterator[str]:
         found, close = self.answer, self.answer.close_rivals
         if found.decision:
+            if found.decision.stopped_early:
+                yield "The test skipped the runs that its answer did not need, by a rule set beforehand."
             yield found.decision.sentence
         elif len(found.standings) == 1:
             yield "No other model qualifies, so this does not show that it is the best one."
@@ -89,24 +99,30 @@ class AnswerText:
             rivals = {1: "its rival", 2: "both rivals"}.get(number, f"all {number} rivals")
             yield (
                 f"It is more accurate than {rivals}, with 95% confidence. It is "
-                f"{w.points(lead.points.mean)} points ahead of {lead.over} here, and likely "
-                f"{w.points(lead.points.low)} or more on other such tasks."
+                f"{w.points(lead.points.mean)} percentage points ahead of {lead.over} here. On other "
+                f"such tasks its lead is likely to be {w.points(lead.points.low)} or more."
             )
         elif found.certainty == "tie":
             equals = [each for each in close if each.behind and not round(each.behind.points.mean or 0, 9)]
             cost, others = first.cost_usd.mean, [each.cost_usd.mean for each in equals]
             is_cheaper = cost is not None and all(other is not None and other > cost for other in others)
             why = (
-                "It is named because it costs less"
+                "It is the choice because it costs less"
                 if is_cheaper
                 else "No known cost sets it apart, so any of them will do"
             )
-            yield f"It scores the same as {w.listed((each.model for each in equals), 4)}. {why}."
+            yield f"It scores the same as {w.listed((each.model for each in equals), 4)}. {why}. {self._at_worst}"
         elif found.certainty == "close":
             yield (
                 f"It has the highest score, but chance could explain its lead over "
-                f"{w.listed((each.model for each in close), 4)}. More tasks would narrow this."
+                f"{w.listed((each.model for each in close), 4)}. {self._at_worst}"
             )
+
+    @property
+    def _at_worst(self) -> str:
+        low = min(each.behind.points.low or 0 for each in self.answer.close_rivals if each.behind)
+        behind = f"On other such tasks it could be up to {counted(ceil(-low), 'point')} behind. " * (low < 0)
+        return f"{behind}More tasks would narrow this."
 
     def _open(self) -> Iterator[str]:
         found = self.answer
@@ -123,7 +139,7 @@ class AnswerText:
             yield (
                 f"If cost matters more, consider {rival.model}. It scores {w.points(rival.accuracy.mean)}% "
                 f"and costs {self.bill(rival)} against {self.bill(first)}. "
-                "These tasks cannot tell the two apart, but it may be up to "
+                "Chance could explain any gap between the two, but it could also be up to "
                 f"{rival.behind.points.high:.0f} points less accurate."
             )
 
@@ -146,27 +162,32 @@ class AnswerText:
 
     @property
     def shown(self) -> list[Standing]:
-        """The first two, the cheaper rival, those that no cheaper one matches, and then the next best."""
+        """The first two, the cheaper rival, those that no cheaper one matches, and then the next best.
+
+        Those that stopped early come last, in the rows that are left.
+        """
         every, cheaper = self.answer.standings, self.answer.cheaper_rival
         frontier = undominated(Point(each.model, each.accuracy, each.cost_usd, True) for each in every)
         names = [each.model for each in every]
         wanted = [*names[:2], *([cheaper.model] if cheaper else []), *reversed(frontier), *names]
         kept = list(dict.fromkeys(wanted))[: self.rows]
-        return [each for each in every if each.model in kept]
+        return [*(each for each in every if each.model in kept), *self.answer.stopped][: self.rows]
 
     @property
     def left_out(self) -> str:
-        number = len(self.answer.standings) - len(self.shown)
+        number = sum(each not in self.shown for each in self.answer.standings)
         more = f"Not shown: {counted(number, 'other model')}." if number else ""
         return f"{more} {self.ruled_out}".strip()
 
     def verdict(self, standing: Standing) -> str:
+        if standing in self.answer.stopped:
+            return f"stopped after {counted(standing.accuracy.n, 'task')}"
         if standing.behind is None:
             return "leads so far" if self.answer.certainty == "open" else "the choice"
         if not standing.is_close:
             return "less accurate"
-        if decided := self.answer.decision:
-            return f"cannot lead by over {decided.margin:g}"
+        if self.answer.decision:
+            return "could be as good"
         return "not settled" if self.answer.certainty == "open" else "too close to tell"
 
     @property

@@ -4,6 +4,9 @@ A sample of 20 can easily hold no failure, and then its own variance claims a ce
 earned. So each bound is that of the sample plus part of one unseen cluster at the far end of the scale: the
 Bayesian bootstrap behind Gaffke's bound, with a beta distribution fitted to its first two moments. With
 scores of 0 and 1 and a whole unseen cluster, that is the Clopper-Pearson interval.
+
+`stop:` ends a model's runs when its scores happen to look decisive, so they stray further than those of a
+sample of fixed size. Such a sample counts as fewer clusters, by the share of its runs that were `skipped`.
 """
 
 from collections.abc import Sequence
@@ -20,6 +23,7 @@ ALPHA = 0.05
 # How much of a cluster is unseen. The coverage simulations in the tests hold these numbers.
 _UNSEEN_AMONG_FEW, _UNSEEN_AMONG_MANY, _FEW = 0.8, 0.64, 30
 _UNSEEN_DIFFERENCE = 0.7
+_STOPPING = 0.7  # what the variance gains as the share of skipped runs nears 1
 _Z = 1.959964
 
 
@@ -37,12 +41,12 @@ class _Moments:
     variance: float  # between clusters
 
     @classmethod
-    def of(cls, clusters: Sequence[Cluster]) -> "_Moments":
+    def of(cls, clusters: Sequence[Cluster], skipped: float = 0) -> "_Moments":
         weights, totals = zip(*clusters, strict=True)
         weight, norm = sum(weights), hypot(*weights)
         mean = sum(totals) / weight
         spread = dist(totals, [each * mean for each in weights])
-        return cls((weight / norm) ** 2, mean, (spread / norm) ** 2)
+        return cls((weight / norm) ** 2 / (1 + _STOPPING * skipped), mean, (spread / norm) ** 2)
 
     def beside(self, value: float, weight: float) -> tuple[float, float]:
         """The mean and variance with an unseen cluster added."""
@@ -73,9 +77,9 @@ class _Moments:
         return _Moments(self.size, 1 - self.mean, self.variance)
 
 
-def score_interval(clusters: Sequence[Cluster]) -> Interval:
+def score_interval(clusters: Sequence[Cluster], skipped: float = 0) -> Interval:
     """For values from 0 to 1."""
-    return _bounded(_Moments.of(clusters))
+    return _bounded(_Moments.of(clusters, skipped))
 
 
 def widest_interval(mean: float, tasks: int) -> Interval:
@@ -103,9 +107,9 @@ def _upper_of_zeros(size: float, unseen: float) -> float:
     return 1 - _Moments(size, 1, 0).lower(unseen)
 
 
-def difference_interval(clusters: Sequence[Cluster]) -> tuple[Interval, float]:
+def difference_interval(clusters: Sequence[Cluster], skipped: float = 0) -> tuple[Interval, float]:
     """For paired differences, from -1 to 1. With it comes the two-sided p-value of "no difference"."""
-    raw = _Moments.of(clusters)
+    raw = _Moments.of(clusters, skipped)
     sample = _Moments(raw.size, (raw.mean + 1) / 2, raw.variance / 4)
     low, high = (2 * side.lower(_UNSEEN_DIFFERENCE) - 1 for side in (sample, sample.mirrored))
     return Interval(raw.mean, low, -high), difference_p_value(raw.size, raw.mean, raw.variance)

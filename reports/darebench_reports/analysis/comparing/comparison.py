@@ -15,7 +15,7 @@ from darebench_reports.data.decision import Decided
 from darebench_reports.data.results import Results, require_labels
 from darebench_reports.data.task_means import OVERALL, TaskMeans, known_mean
 from darebench_reports.figures.differences import Paired, is_assured, paired, side_by_side
-from darebench_reports.figures.matrix import Figure, clusters_of, percent
+from darebench_reports.figures.matrix import Figure, accuracy_of
 from darebench_reports.stats.intervals import ALPHA, holm
 
 Verdict = Literal["better", "worse", "cannot tell"]
@@ -70,7 +70,7 @@ def compare(pairs: Sequence[tuple[Results, Results]], by: By = "workload") -> li
             group: _contrast(both, given[group], tests[_test(at, both)][0], corrected[_test(at, both)])
             for group, both in shared[at].items()
         }
-        accuracy = percent(clusters_of(given[OVERALL].b, "score"))
+        accuracy = accuracy_of(given[OVERALL].b)
         notes = caveats([a, b], own_tasks=False)
         skipped = a.skipped_runs + b.skipped_runs
         found.append(

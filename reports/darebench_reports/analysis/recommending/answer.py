@@ -3,7 +3,7 @@
 It is the best single model of `darebench recommend`. In a trial, a vendor that fails a term is out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,6 +53,7 @@ class ReportAnswer:
     mix: Mix
     mix_is_given: bool
     decision: Decided | None = None
+    stopped: Sequence[Standing] = ()  # ruled out by that decision, each on the fewer tasks that it took
 
     @property
     def close_rivals(self) -> list[Standing]:
@@ -96,7 +97,14 @@ def answer_of(
         mix=short.mix,
         mix_is_given=mix is not None,
         decision=short.decision,
+        stopped=sorted(_by_themselves(short.stopped), key=lambda each: -(each.accuracy.mean or 0)),
     )
+
+
+def _by_themselves(models: Sequence[Results]) -> Iterator[Standing]:
+    for model in models:
+        if contest := shortlist([model], None, Constraints(), "workload").contest:
+            yield _standing(contest, model, model.name)
 
 
 def _open_runs(model: Results, mix: Mix, by: By) -> int:

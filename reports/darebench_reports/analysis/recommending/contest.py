@@ -9,7 +9,7 @@ from functools import cached_property
 from math import inf
 
 from darebench_reports.analysis.recommending.needs import Mix
-from darebench_reports.data.task_means import known_mean
+from darebench_reports.data.task_means import known_mean, skipped_share
 from darebench_reports.figures.matrix import Figure, percent
 from darebench_reports.figures.shared_tasks import Entrant
 from darebench_reports.stats.intervals import Cluster
@@ -44,6 +44,11 @@ class Contest:
         """A task with two tags of the mix is still one."""
         return len({task.task for each in self.entrants.values() for task in next(iter(each.values())).tasks})
 
+    @cached_property
+    def skipped(self) -> float:
+        """The shared tasks are those of the model that stopped first."""
+        return skipped_share(*(each.tasks for found in self.entrants.values() for each in found.values()))
+
     def scores(self, route: Route) -> Values:
         return {workload: self.entrants[workload][model].scores for workload, model in route.items()}
 
@@ -58,7 +63,7 @@ class Contest:
         return list(clusters.values())
 
     def accuracy(self, values: Values) -> Figure:
-        return percent(self.weighted(values), self.tasks)
+        return percent(self.weighted(values), self.tasks, self.skipped)
 
     def mean(self, route: Route, figure: Callable[[Entrant], float | None]) -> float | None:
         parts = [figure(self.entrants[workload][route[workload]]) for workload in self.mix]

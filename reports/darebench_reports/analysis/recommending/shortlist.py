@@ -35,6 +35,7 @@ class Shortlist:
     ranked: list[str]  # the models that can take the whole mix: most accurate first, then cheapest
     ruled_out: dict[str, str]  # why each other model cannot
     decision: Decided | None = None  # that of `stop`, if it is what ranks the first
+    stopped: Sequence[Results] = ()  # those that are out because it ended their runs before the leader's
 
 
 def shortlist(
@@ -49,9 +50,11 @@ def shortlist(
     # A decision of `stop` is about the campaign's own mix, and knows of no limits.
     decided = decision_among(models) if mix is None and limits == Constraints() else None
     leader = next((m for m in models if decided and decided.known and m.name == decided.leader), None)
+    stopped = []
     if decided and leader and leader.name not in out:
         why = f"stopped early, once it could not lead {leader.name} by more than {decided.margin:g} points"
-        out = {model.name: why for model in models if _stopped_before(model, leader)} | out
+        stopped = [model for model in models if model.name not in out and _stopped_before(model, leader)]
+        out = {model.name: why for model in stopped} | out
     candidates = [model for model in models if model.name not in out]
     mix = mix or mix_as_run([model for model in models if not model.scripted], by)
     entrants = {workload: _entrants(candidates, workload, by, limits, out) for workload in mix}
@@ -63,9 +66,8 @@ def shortlist(
             out[model.name] = why
     ranked = [name for name in contest.singles() if name not in out]
     ranked.sort(key=lambda name: leader is None or name != leader.name)
-    return Shortlist(
-        mix, candidates, [], contest, ranked, out, decided if leader and leader.name in ranked else None
-    )
+    decision = decided if leader and leader.name in ranked else None
+    return Shortlist(mix, candidates, [], contest, ranked, out, decision, stopped)
 
 
 def _stopped_before(model: Results, leader: Results) -> bool:
@@ -137,5 +139,5 @@ def lead_in(contest: Contest, ours: Values, theirs: Values, over: str) -> tuple[
     gaps = {
         workload: [a - b for a, b in zip(ours[workload], theirs[workload], strict=True)] for workload in ours
     }
-    points, p_value = difference(contest.weighted(gaps), contest.tasks)
+    points, p_value = difference(contest.weighted(gaps), contest.tasks, contest.skipped)
     return Lead(over, points, verdict_of(points, p_value)), p_value

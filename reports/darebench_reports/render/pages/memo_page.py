@@ -17,6 +17,7 @@ from darebench_reports.analysis.report import Report
 from darebench_reports.data.audit_depth import AuditCoverage
 from darebench_reports.data.facts import PASS_MARK
 from darebench_reports.data.results import group_names
+from darebench_reports.figures import wording
 from darebench_reports.render.answer_text import AnswerText
 from darebench_reports.render.pages.links import Links
 from darebench_reports.render.pages.rendering import content_policy, render
@@ -59,7 +60,7 @@ def memo_page(report: Report, pages: str, command: Callable[..., str], *, needs_
         report=report,
         text=answer,
         last_run=datetime.fromtimestamp(max(ends), UTC).date() if ends else None,
-        tasks=len({task for model in report.models for task in model.tasks}),
+        tasks=len({f.task for model in report.models for f in model.facts if f.status != "not_applicable"}),
         priced_on=sorted({str(m.priced_on) for m in report.models if m.priced_on and not m.scripted}),
         by=by,
         groups=[group for group in groups if any(group is each for each in largest)],
@@ -89,9 +90,7 @@ def _is_blind(campaign: CampaignEvidence | None) -> bool:
 def _audit(report: Report) -> MemoAudit:
     facts = [fact for model in report.models for fact in model.facts if fact.raw is not None]
     removed = (fact for fact in facts if fact.audit == "removed" and not fact.reviewed)
-    flags = Counter(
-        fact.flags[0].replace("_", " ") if fact.flags else "unsupported credit" for fact in removed
-    )
+    flags = Counter(wording.flag(fact.flags[0] if fact.flags else "unsupported_credit") for fact in removed)
     return MemoAudit(
         scored=len(facts),
         states=Counter(fact.audit for fact in facts),
