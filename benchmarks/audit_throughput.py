@@ -13,9 +13,9 @@ import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.figures import Figure, ratio
-from benchmarks.meter import measure
-from benchmarks.trivial_task import DAREBENCH
+from benchmarks.tools.measurements import Measurement, ratio
+from benchmarks.tools.meter import measure
+from benchmarks.tools.trivial_task import DAREBENCH
 from darebench_auditor.review.scored_run import open_scored_run
 from darebench_auditor.signals import tripped
 from darebench_auditor.verify import verify_campaign
@@ -84,7 +84,7 @@ def megabytes(bench: Bench, runs: int) -> dict[str, float]:
     return {"audit": audit.megabytes, "verify": measure([*DAREBENCH, "verify", name], env).megabytes}
 
 
-def figures(scratch: Path, runs: int = 400) -> Iterator[Figure]:
+def figures(scratch: Path, runs: int = 400) -> Iterator[Measurement]:
     repeats = max(1, runs // (4 * TASKS))
     runs = 4 * TASKS * repeats
     bench = Bench(FolderStore(scratch / "store"))
@@ -92,7 +92,9 @@ def figures(scratch: Path, runs: int = 400) -> Iterator[Figure]:
     assert verify_and_screen(bench, "wide") == runs // 10
     cpu = cpu_seconds(lambda: verify_and_screen(bench, "wide"))
     floor = cpu_seconds(lambda: read_and_hash(bench, "wide"))
-    yield Figure("CPU to verify and screen a run", 1000 * cpu / runs, "ms", MOST_MS_A_RUN, f"{runs:,} runs")
+    yield Measurement(
+        "CPU to verify and screen a run", 1000 * cpu / runs, "ms", MOST_MS_A_RUN, f"{runs:,} runs"
+    )
     yield ratio("against reading and hashing its objects", cpu, floor, "s")
     few, many = megabytes(bench, FEW), megabytes(bench, MANY)
     for command in few:

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import Figure, ratio
-from benchmarks.trivial_task import Model, installed_toolchain, run_campaign
+from benchmarks.tools.measurements import Measurement, ratio
+from benchmarks.tools.trivial_task import Model, installed_toolchain, run_campaign
 
 SLOTS, MODEL_SECONDS = 8, 120
 
 
-def figures(scratch: Path, runs: int = 32) -> Iterator[Figure]:
+def figures(scratch: Path, runs: int = 32) -> Iterator[Measurement]:
     installed_toolchain()
     with Model(lambda _: MODEL_SECONDS / 2) as model:
         cost, done = run_campaign(scratch / "campaign", model, runs, SLOTS, every=1)
@@ -20,7 +20,9 @@ def figures(scratch: Path, runs: int = 32) -> Iterator[Figure]:
     ideal = math.ceil(runs / SLOTS) * MODEL_SECONDS
     yield ratio(f"Campaign time for {runs} runs, against the ideal", cost.seconds, ideal, "s", 1.04)
     filled = model.firsts[:SLOTS][-1] - cost.began
-    yield Figure("until every slot is first in use", filled, "s", basis=f"{cost.cpu / runs:.1f} CPU s a run")
-    yield Figure("after the last reply", cost.began + cost.seconds - model.lasts[-1], "s")
+    yield Measurement(
+        "until every slot is first in use", filled, "s", basis=f"{cost.cpu / runs:.1f} CPU s a run"
+    )
+    yield Measurement("after the last reply", cost.began + cost.seconds - model.lasts[-1], "s")
     charged = max(run.end.record.timings.agent for run in done) - MODEL_SECONDS
-    yield Figure("most charged to a task beyond its model's time", charged, "s")
+    yield Measurement("most charged to a task beyond its model's time", charged, "s")

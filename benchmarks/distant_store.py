@@ -1,11 +1,13 @@
 """Commands on a real MinIO that is 20 ms away. It is a part of `scale`. SIZE is the models.
 
-Each command's time is set against what its requests would take one after another, and against a folder's.
+Each command's time is set against what its requests would take one after another, against its own CPU, and
+against a folder's time.
 """
 
 import asyncio
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -15,9 +17,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchmarks.figures import Figure
-from benchmarks.filled_store import fill, write_campaign
-from benchmarks.trivial_task import DAREBENCH, RULED_TASK, Model
+from benchmarks.tools.filled_store import fill, write_campaign
+from benchmarks.tools.measurements import Measurement
+from benchmarks.tools.trivial_task import DAREBENCH, RULED_TASK, Model
 from darebench_core.store.folder import FolderStore
 from darebench_core.store.protocol import RECORDS_AT_ONCE
 from darebench_core.store.s3 import S3Store
@@ -59,7 +61,7 @@ class Delay:
         target.close()
 
 
-def figures(scratch: Path, models: int = 2) -> Iterator[Figure]:
+def figures(scratch: Path, models: int = 2) -> Iterator[Measurement]:
     folder = scratch / "distant"
     fields, near = write_campaign(folder, models, 1), FolderStore(folder / "store")
     runs = fill(Bench(near), folder, fields)
@@ -82,16 +84,22 @@ def figures(scratch: Path, models: int = 2) -> Iterator[Figure]:
                 if not indexed:
                     shutil.rmtree(folder / "cache", ignore_errors=True)
                 delay.requests = 0
-                local, seconds = (timed(words, store, folder, env) for store in ("store", BUCKET))
+                (local, _), (seconds, cpu) = (timed(words, store, folder, env) for store in ("store", BUCKET))
                 serial = f"{delay.requests:,} requests, which take {delay.requests * DELAY:.0f} s one by one"
-                yield Figure(f"{what}, on S3", seconds, "s", basis=f"{serial}; {local:.1f} s in a folder")
+                basis = f"{serial}; {cpu:.1f} s of CPU; {local:.1f} s in a folder"
+                yield Measurement(f"{what}, on S3", seconds, "s", basis=basis)
 
 
-def timed(words: str, store: str, folder: Path, env: dict[str, str]) -> float:
-    """Not through the meter, which would wait for MinIO too."""
-    began = time.monotonic()
+def timed(words: str, store: str, folder: Path, env: dict[str, str]) -> tuple[float, float]:
+    """Its seconds and its CPU. Not through the meter, which would wait for MinIO too."""
+    began, cpu_before = time.monotonic(), children_cpu()
     command = [*DAREBENCH, *words.split(), "--store", store]
     done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(f"`{words}` failed on {store}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-    return time.monotonic() - began
+    return time.monotonic() - began, children_cpu() - cpu_before
+
+
+def children_cpu() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime

@@ -6,14 +6,14 @@ from statistics import median, quantiles
 
 import numpy as np
 
-from benchmarks.figures import Figure
+from benchmarks.tools.measurements import Measurement
 from darebench_core.spec.campaign import Stop
 from tests.support import races
 
 _RISK = 100 * races.STOP.risk
 
 
-def figures(scratch: Path, size: int = 1000) -> Iterator[Figure]:
+def figures(scratch: Path, size: int = 1000) -> Iterator[Measurement]:
     for case, chances, most in (
         ("10 models of the leaderboard", races.drawn, 100 / 3),
         ("Its 10 best", races.strongest, None),
@@ -28,7 +28,9 @@ def figures(scratch: Path, size: int = 1000) -> Iterator[Figure]:
             unlucky_in_full += races.is_outside(expected, table.mean(axis=(1, 2)).argmax())
         yield from _summary(case, found, most)
         basis = f"{100 * unlucky_in_full / size:.1f}% with every run made"
-        yield Figure(f"{case}: outside the margin in expectation", 100 * unlucky / size, "%", _RISK, basis)
+        yield Measurement(
+            f"{case}: outside the margin in expectation", 100 * unlucky / size, "%", _RISK, basis
+        )
         yield from _bias(case, found)
     for case, play, models, is_hard in (
         ("9 rivals just outside the margin", races.race, 10, True),
@@ -49,7 +51,7 @@ def figures(scratch: Path, size: int = 1000) -> Iterator[Figure]:
     yield from interval_figures(size)
 
 
-def interval_figures(size: int) -> Iterator[Figure]:
+def interval_figures(size: int) -> Iterator[Measurement]:
     for case, *design in (
         ("233 tasks, equal models", 233, 1, races.STOP),
         ("233 tasks, 3 repeats, equal models", 233, 3, races.STOP),
@@ -62,25 +64,29 @@ def interval_figures(size: int) -> Iterator[Figure]:
         misses = 100 * np.mean([races.interval_misses(seed, *design) for seed in range(size)], axis=0)
         for at, what in enumerate(("accuracy", "difference")):
             basis = f"{misses[at + 2]:.1f}% with no allowance for stopping"
-            yield Figure(f"{case}: the interval misses the {what}", float(misses[at]), "%", None, basis)
+            yield Measurement(f"{case}: the interval misses the {what}", float(misses[at]), "%", None, basis)
 
 
-def _bias(case: str, found: list[races.Played]) -> Iterator[Figure]:
+def _bias(case: str, found: list[races.Played]) -> Iterator[Measurement]:
     errors, first = np.array([it.errors for it in found]), np.array([it.first_errors for it in found])
     leads = np.eye(errors.shape[1], dtype=bool)[[it.leader for it in found]]
     for whose, some in (("any model", errors), ("the leader", errors[leads]), ("the others", errors[~leads])):
-        yield Figure(f"{case}: bias for {whose}", float(some.mean()), "points")
+        yield Measurement(f"{case}: bias for {whose}", float(some.mean()), "points")
     basis = f"{np.sqrt(np.mean(first**2)):.1f} from the first block alone, which has no bias"
-    yield Figure(f"{case}: root mean square error", float(np.sqrt(np.mean(errors**2))), "points", None, basis)
+    yield Measurement(
+        f"{case}: root mean square error", float(np.sqrt(np.mean(errors**2))), "points", None, basis
+    )
 
 
 def _seeded(size: int) -> Iterator[tuple[int, np.random.Generator]]:
     return ((seed, np.random.default_rng(seed)) for seed in range(size))
 
 
-def _summary(case: str, found: list[races.Played], most: float | None = None) -> Iterator[Figure]:
+def _summary(case: str, found: list[races.Played], most: float | None = None) -> Iterator[Measurement]:
     shares = [100 * each.share for each in found]
     low, *_, high = quantiles(shares, n=10)
-    yield Figure(f"{case}: runs used", median(shares), "%", most, f"{low:.0f}% to {high:.0f}% in 8 of 10")
+    yield Measurement(
+        f"{case}: runs used", median(shares), "%", most, f"{low:.0f}% to {high:.0f}% in 8 of 10"
+    )
     wrong = sum(each.wrong for each in found)
-    yield Figure(f"{case}: wrong", 100 * wrong / len(found), "%", _RISK, f"{wrong} of {len(found):,}")
+    yield Measurement(f"{case}: wrong", 100 * wrong / len(found), "%", _RISK, f"{wrong} of {len(found):,}")

@@ -18,7 +18,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.figures import Figure
+from benchmarks.tools.measurements import Measurement
 from darebench_controller.attempt.runner import AttemptSpec, run_attempt
 from darebench_controller.gateway.budget import Budget
 from darebench_controller.sandbox.backends import open_sandboxes
@@ -171,17 +171,17 @@ def process(*words: str, **options: Any) -> Iterator[subprocess.Popen[str]]:
             started.terminate()
 
 
-async def added_delay(real: Sandboxes, model: ModelSpec, port: str, folder: Path) -> Figure:
+async def added_delay(real: Sandboxes, model: ModelSpec, port: str, folder: Path) -> Measurement:
     direct, through = [], []
     for _ in range(ROUNDS):
         subprocess.run([sys.executable, "-c", CALLER, port, str(CALLS), "word 20 1"], cwd=folder, check=True)
         direct += json.loads((folder / "seen.json").read_text())["times"]
         through += (await WithCaller(real, CALLS).attempt(model, "word 20 1"))[1]["times"]
     added, basis = median(through) - median(direct), f"{median(direct):.2f} ms direct"
-    return Figure("Added by the gateway to a 20 kB call", added, "ms", MOST_ADDED_MS, basis)
+    return Measurement("Added by the gateway to a 20 kB call", added, "ms", MOST_ADDED_MS, basis)
 
 
-async def added_for_api(real: Sandboxes, model: ModelSpec, port: str, api: str, rounds: int) -> Figure:
+async def added_for_api(real: Sandboxes, model: ModelSpec, port: str, api: str, rounds: int) -> Measurement:
     """The larger of the two delays: passed through, and translated for an endpoint with another API."""
     task = Task(id="load", conversations=(("Go.",),), scorer=Scorer())
     words = ("-S", "-c", API_CALLER)
@@ -199,12 +199,12 @@ async def added_for_api(real: Sandboxes, model: ModelSpec, port: str, api: str, 
             times += json.loads(attempt.log[0].printed)
     passed, translated = (median(times) - median(direct) for times in through.values())
     basis = f"{passed:.2f} ms passed through, {translated:.2f} ms translated"
-    return Figure(
+    return Measurement(
         f"Added to an agent's 20 kB call to {PATHS[api]}", max(passed, translated), "ms", MOST_ADDED_MS, basis
     )
 
 
-async def lost_streams(real: Sandboxes, model: ModelSpec, streams: int) -> Figure:
+async def lost_streams(real: Sandboxes, model: ModelSpec, streams: int) -> Measurement:
     sandboxes = WithCaller(real, 1)
     ends = await asyncio.gather(
         *(sandboxes.attempt(model, f"s{n} {CHUNKS} {streams}") for n in range(streams))
@@ -219,10 +219,10 @@ async def lost_streams(real: Sandboxes, model: ModelSpec, streams: int) -> Figur
             log_usage(attempt.log),
         )
         lost += found != ("finished", sent, sent, Usage(input=10, output=CHUNKS))
-    return Figure("Streams lost or altered", lost, "", 0, f"of {streams} open at once")
+    return Measurement("Streams lost or altered", lost, "", 0, f"of {streams} open at once")
 
 
-def idle_memory(url: str, folder: Path) -> Figure:
+def idle_memory(url: str, folder: Path) -> Measurement:
     """Just after its start, and again after a campaign and a look at its report."""
     (folder / "site.yaml").write_text(json.dumps({"endpoints": [{"name": "lab", "base_url": url}]}))
     task = Task(id="idle", conversations=(("word 20 1",),), scorer=Scorer(type="llm_judge", rubric="Any."))
@@ -251,10 +251,10 @@ def idle_memory(url: str, folder: Path) -> Figure:
             api.get("/pages/campaigns/idle/").raise_for_status()
             used = resident()
     basis = f"{fresh:.0f} MB at first, {used:.0f} MB after 100 runs and a report"
-    return Figure("Memory of the idle controller", max(fresh, used), "MB", MOST_IDLE_MB, basis)
+    return Measurement("Memory of the idle controller", max(fresh, used), "MB", MOST_IDLE_MB, basis)
 
 
-async def under_load(model: ModelSpec, port: str, folder: Path, streams: int) -> list[Figure]:
+async def under_load(model: ModelSpec, port: str, folder: Path, streams: int) -> list[Measurement]:
     async with open_sandboxes("auto", print) as real:
         by_api = [await added_for_api(real, model, port, api, ROUNDS) for api in PATHS]
         return [
@@ -264,7 +264,7 @@ async def under_load(model: ModelSpec, port: str, folder: Path, streams: int) ->
         ]
 
 
-def figures(scratch: Path, streams: int = STREAMS) -> Iterator[Figure]:
+def figures(scratch: Path, streams: int = STREAMS) -> Iterator[Measurement]:
     with process("-c", ENDPOINT) as endpoint:
         port = endpoint.stdout.readline().strip()
         model = ModelSpec(name="m", base_url=f"http://127.0.0.1:{port}/v1")

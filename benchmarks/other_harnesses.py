@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.figures import Figure, ratio
-from benchmarks.meter import measure
-from benchmarks.trivial_task import PROMPT, QUESTION, Model, installed_toolchain, run_campaign
+from benchmarks.tools.measurements import Measurement, ratio
+from benchmarks.tools.meter import measure
+from benchmarks.tools.trivial_task import PROMPT, QUESTION, Model, installed_toolchain, run_campaign
 
 OTHERS = Path(__file__).with_name("others")
 INSPECT, HARBOR = "inspect-ai==0.3.298", "harbor==0.26.0"
@@ -26,7 +26,7 @@ CHEAPER = (
 VERIFIER = '#!/bin/sh\n[ "$(cat answer.txt)" = Paris ] && echo 1 > "$ROOT/logs/verifier/reward.txt"\n'
 
 
-def figures(scratch: Path, runs: int = 4) -> Iterator[Figure]:
+def figures(scratch: Path, runs: int = 4) -> Iterator[Measurement]:
     python = installed_toolchain() / "bin/python"  # Harbor needs 3.12
     inspect_programs = install(scratch / "inspect", python, INSPECT, "openai")
     # The first start of a fresh install compiles its modules, and does not count.
@@ -49,7 +49,7 @@ def figures(scratch: Path, runs: int = 4) -> Iterator[Figure]:
         one, more = cpu[-2:]
         further[name] = (more - one) / (counts[-1] - 1)
         basis = f"{one:.2f} s for a command of 1 run, {more:.2f} s for {counts[-1]}"
-        yield Figure(f"CPU for each further run: {name}", further[name], "s", basis=basis)
+        yield Measurement(f"CPU for each further run: {name}", further[name], "s", basis=basis)
     what = "Our CPU for each further {} run, against Inspect AI's"
     yield ratio(what.format("`basemodel`"), further[BARE], further[ASKED], "s", 1)
     yield ratio(what.format("sandboxed"), further[SANDBOXED], further[INSPECT], "s", 6)

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.figures import Figure, ratio
-from benchmarks.meter import measure
-from benchmarks.trivial_task import DAREBENCH
+from benchmarks.tools.measurements import Measurement, ratio
+from benchmarks.tools.meter import measure
+from benchmarks.tools.trivial_task import DAREBENCH
 from darebench_core.store.folder import FolderStore
 from tests.support.evidence import Bench, Turn, make_attempt
 from tests.support.simulated import simulate
@@ -79,7 +79,7 @@ def open_trace(run_id: str) -> float:
             server.terminate()
 
 
-def figures(scratch: Path, models: int = 42) -> Iterator[Figure]:
+def figures(scratch: Path, models: int = 42) -> Iterator[Measurement]:
     store, cache = scratch / "store", scratch / "cache"
     os.environ |= {"DAREBENCH_STORE": str(store), "DAREBENCH_CACHE": str(cache)}
     run_id = store_campaigns(store, models)
@@ -89,7 +89,7 @@ def figures(scratch: Path, models: int = 42) -> Iterator[Figure]:
         statistics.median(report_seconds(cache, cold=cold) for _ in range(ROUNDS)) for cold in (True, False)
     )
     yield ratio("First report, against reading and hashing the records", first, baseline, "s", 2)
-    yield Figure("First report", first, "s", 5)
-    yield Figure("Later reports", later, "s", 1)
-    yield Figure("Peak memory of a report", megabytes, "MB", 500)
-    yield Figure("Opening a 500-step trace", open_trace(run_id), "s", 1)
+    yield Measurement("First report", first, "s", 5)
+    yield Measurement("Later reports", later, "s", 1)
+    yield Measurement("Peak memory of a report", megabytes, "MB", 500)
+    yield Measurement("Opening a 500-step trace", open_trace(run_id), "s", 1)

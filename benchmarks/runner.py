@@ -12,13 +12,13 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.figures import Figure, table
+from benchmarks.tools.measurements import Measurement, table
 
 USUAL = ("trivial_run", "busy_endpoint", "stored_bytes", "scale", "other_harnesses", "report_speed")
 BY_NAME = ("sandbox_overhead", "gateway_load", "audit_throughput", "distant_store", "early_stopping")
 
 
-def take(name: str, size: str) -> list[Figure]:
+def take(name: str, size: str) -> list[Measurement]:
     with tempfile.TemporaryDirectory(prefix="darebench-bench-") as folder:
         # Keys and settings are the benchmark's own. Only the toolchain is shared with the user's runs.
         for variable in ("DAREBENCH_SERVER", "DAREBENCH_STORE", "DAREBENCH_SITE", "DAREBENCH_TRUST"):
@@ -34,7 +34,7 @@ def main(words: list[str]) -> int:
     if not all(name in USUAL + BY_NAME and (size or "1").isdigit() for name, size in chosen):
         print(f"Give NAME or NAME=SIZE, with a name from: {', '.join(USUAL + BY_NAME)}.", file=sys.stderr)
         return 2
-    figures: list[Figure] = []
+    figures: list[Measurement] = []
     for name, size in chosen:
         print(f"Measuring {name}.", file=sys.stderr, flush=True)
         # A fresh process, since measures count their children and set variables.

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.figures import Figure, ratio
+from benchmarks.tools.measurements import Measurement, ratio
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.protocol import AGENT_PORT, AgentRequest, AgentResponse, Command
 from darebench_core.grading.code_jobs import GradeJob
@@ -44,11 +44,11 @@ async def answer(request: AgentRequest) -> AgentResponse:
     return AgentResponse(200, b"")
 
 
-def figures(scratch: Path) -> list[Figure]:
+def figures(scratch: Path) -> list[Measurement]:
     return asyncio.run(overheads())
 
 
-async def overheads() -> list[Figure]:
+async def overheads() -> list[Measurement]:
     job = GradeJob(grader="def grade(t, w): return {'ok': 1}", transcript=(), workspace=Workspace())
     starts, grades = [], []
     async with open_sandboxes("auto", print) as sandboxes:
@@ -64,7 +64,7 @@ async def overheads() -> list[Figure]:
             sandbox.serve(answer)
             direct, through = json.loads((await sandbox.run(Command(("python", "-c", CALLER)))).stdout)
     return [
-        Figure("Start, collect and remove a sandbox", median(starts), "s"),
-        Figure("Run a grader, sandbox included", median(grades), "s"),
+        Measurement("Start, collect and remove a sandbox", median(starts), "s"),
+        Measurement("Run a grader, sandbox included", median(grades), "s"),
         ratio("A 20 kB call through the agent's port, against one inside", through, direct, "ms"),
     ]

@@ -11,17 +11,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import distant_store
-from benchmarks.figures import Figure, ratio
-from benchmarks.filled_store import fill, write_campaign
-from benchmarks.meter import Cost, measure
-from benchmarks.trivial_task import DAREBENCH
+from benchmarks.tools.filled_store import fill, write_campaign
+from benchmarks.tools.measurements import Measurement, ratio
+from benchmarks.tools.meter import Cost, measure
+from benchmarks.tools.trivial_task import DAREBENCH
 from darebench_core.store.folder import FolderStore
 from tests.support.evidence import Bench
 
 MEMORY = Path("/dev/shm")
 
 
-def figures(scratch: Path, models: int = 42) -> Iterator[Figure]:
+def figures(scratch: Path, models: int = 42) -> Iterator[Measurement]:
     roomy = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 8e9
     with tempfile.TemporaryDirectory(dir=MEMORY if roomy else scratch, prefix="darebench-bench-") as name:
         (few, small), (many, large) = (costs(Path(name, str(times)), models, times) for times in (1, 10))

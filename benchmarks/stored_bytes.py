@@ -8,7 +8,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import Figure, ratio
+from benchmarks.tools.measurements import Measurement, ratio
 from darebench_controller.attempt.runner import run_attempt
 from darebench_core.store.folder import FolderStore
 from darebench_core.trace.attempt import Attempt
@@ -17,7 +17,7 @@ from tests.support.evidence import Bench
 from tests.support.tiny_agent import TinySandboxes, attempt_spec
 
 
-def figures(scratch: Path) -> Iterator[Figure]:
+def figures(scratch: Path) -> Iterator[Measurement]:
     long, short = (stored(scratch / str(steps), steps) / 1000 for steps in (200, 20))
     yield ratio("Stored bytes, 200 steps against 20", long, short, "kB", 12)
 

@@ -8,19 +8,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.figures import Figure, ratio
-from benchmarks.trivial_task import Model, installed_toolchain, run_campaign, run_stock
+from benchmarks.tools.measurements import Measurement, ratio
+from benchmarks.tools.trivial_task import Model, installed_toolchain, run_campaign, run_stock
 
 RUNS = 4  # of a campaign, which share the cost of starting the controller, preflight, audit and report
 
 
-def figures(scratch: Path, rounds: int = 3) -> Iterator[Figure]:
+def figures(scratch: Path, rounds: int = 3) -> Iterator[Measurement]:
     toolchain = installed_toolchain()
     with Model() as model:
         run_stock(scratch / "stock", model, toolchain)  # fills its compile cache
     taken = [one_round(scratch, number, toolchain) for number in range(rounds)]
 
-    def compared(what: str, key: str, unit: str, at_most: float) -> Figure:
+    def compared(what: str, key: str, unit: str, at_most: float) -> Measurement:
         ours, stock = (median(side) for side in zip(*(each[key] for each in taken), strict=True))
         return ratio(what, ours, stock, unit, at_most)
 

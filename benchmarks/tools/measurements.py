@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Figure:
+class Measurement:
     what: str
     value: float
     unit: str = "×"
@@ -19,11 +19,13 @@ class Figure:
         return self.at_most is not None and self.value > self.at_most
 
 
-def ratio(what: str, ours: float, theirs: float, unit: str, at_most: float | None = None) -> Figure:
-    return Figure(what, ours / theirs, "×", at_most, f"{_amount(ours, unit)} against {_amount(theirs, unit)}")
+def ratio(what: str, ours: float, theirs: float, unit: str, at_most: float | None = None) -> Measurement:
+    return Measurement(
+        what, ours / theirs, "×", at_most, f"{_amount(ours, unit)} against {_amount(theirs, unit)}"
+    )
 
 
-def table(figures: Sequence[Figure]) -> str:
+def table(figures: Sequence[Measurement]) -> str:
     """Markdown, so that it can go into docs/explanation/performance.md as it is."""
     rows = [("Measure", "Result", "Target", "Basis", "Load"), *map(_cells, figures)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -31,7 +33,7 @@ def table(figures: Sequence[Figure]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
 
-def _cells(figure: Figure) -> tuple[str, ...]:
+def _cells(figure: Measurement) -> tuple[str, ...]:
     target = ""
     if figure.at_most is not None:
         target = f"≤ {_amount(figure.at_most, figure.unit)}: {'MISSED' if figure.missed else 'met'}"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.meter import Cost, measure
+from benchmarks.tools.meter import Cost, measure
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.cache.toolchain import folder_of
 from darebench_core.evidence.reader import Evidence

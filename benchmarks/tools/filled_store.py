@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from benchmarks.trivial_task import TASK
+from benchmarks.tools.trivial_task import TASK
 from darebench._campaign_file import build_submission
 from darebench._client import connect
 from darebench_controller.campaigns.plan import accept
