@@ -27,17 +27,17 @@ _NEEDS_AUTHORITY = ("decide", "depend", "agree", "withdraw", "correct")
 
 
 @dataclass(frozen=True)
-class Note:
+class StaffNote:
     kind: str
     fact: str = ""  # what it says holds
     about: int | None = None  # the earlier note of its thread that it answers
     valid: bool = True  # false if its writer has no authority
 
 
-def outcome(thread: Sequence[Note]) -> str | None:
+def outcome(thread: Sequence[StaffNote]) -> str | None:
     """The fact that holds after these notes, under the rules that `Notebook.rules` states."""
 
-    def replies(at: int) -> list[tuple[int, Note]]:
+    def replies(at: int) -> list[tuple[int, StaffNote]]:
         return [(later, it) for later, it in enumerate(thread) if it.about == at and stands(later)]
 
     def stands(at: int) -> bool:
@@ -115,7 +115,7 @@ class Notebook:
         if not self._dice.chance(share):
             return shown
         meanings = {says(value): value for value in (shown, *values)}
-        thread: list[Note] = []
+        thread: list[StaffNote] = []
         for _ in range(self._dice.between(least, most)):
             latest = next((it.fact for it in reversed(thread) if it.fact), says(shown))
             thread.append(self._next(thread, self._dice.pick([it for it in meanings if it != latest])))
@@ -129,7 +129,7 @@ class Notebook:
             filed[self._dice.pick(records)].append(f"{self._date(day)} {writer}: {text}")
         return filed
 
-    def _next(self, thread: Sequence[Note], fact: str) -> Note:
+    def _next(self, thread: Sequence[StaffNote], fact: str) -> StaffNote:
         def is_clear(kind: str, about: int) -> bool:
             """These would be open to two readings after another note, or about one that never counted."""
             if kind not in ("uphold", "refuse", "correct"):
@@ -150,9 +150,9 @@ class Notebook:
         openers = [(kind, None) for kind in _OPENERS if occurs(kind)]
         kind, about = self._dice.pick(replies if replies and self._dice.chance(65) else openers)
         usurps = self._difficulty >= 3 and kind in _NEEDS_AUTHORITY and self._dice.chance(30)
-        return Note(kind, fact if about is None or kind == "correct" else "", about, not usurps)
+        return StaffNote(kind, fact if about is None or kind == "correct" else "", about, not usurps)
 
-    def _write(self, thread: Sequence[Note]) -> None:
+    def _write(self, thread: Sequence[StaffNote]) -> None:
         places: list[Place] = []
         while not places or any(place in self._notes for place in places):
             days = sorted(self._dice.sample(range(_DAYS), len(thread)))
@@ -202,7 +202,7 @@ class Notebook:
                 note = self._citation((day, auditor), place)
                 self._notes[place] = self._dice.pick(WORDINGS["withdraw"]).format(note=note)
 
-    def _writer(self, note: Note, day: int) -> str:
+    def _writer(self, note: StaffNote, day: int) -> str:
         """Nobody writes on the very day that their authority begins or ends."""
         suspect, start, end = self._struck
         steady = [name for name in self.supervisors if not (name == suspect and start <= day <= end)]

@@ -12,8 +12,9 @@ from darebench_sandbox.conduct import Conduct
 from darebench_sandbox.solution import call, heard, say
 from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.embedding import graded_with_conduct_by, solved_by
-from darebench_tasks.suites.family import Draft, numbered
+from darebench_tasks.suites.family import NO_SHELL, Draft, numbered
 from darebench_tasks.suites.pro.casework.choices import Action, Terms, fault_in_choices, verdict
+from darebench_tasks.suites.pro.casework.floor_plans import WITH_PICTURES
 from darebench_tasks.suites.pro.casework.notebook import Notebook, spoken
 from darebench_tasks.suites.pro.casework.records import (
     FINAL,
@@ -23,7 +24,6 @@ from darebench_tasks.suites.pro.casework.records import (
     office_toolbox,
     read_notes,
 )
-from darebench_tasks.suites.pro.casework.sheets import WITH_PICTURES, clerk_tools
 
 _PROCEDURE = (
     "Verify the caller by account number and date of birth before you act. A verified caller may act for "
@@ -118,7 +118,7 @@ def desk_draft(
         solved_by(serve, born.isoformat(), caller.question, terms["actions"]),
         graded_with_conduct_by(check, acts.__name__, terms),
         artifacts=(),
-        tools=clerk_tools(difficulty),
+        tools=NO_SHELL if pictures else None,
         workload=WITH_PICTURES if pictures else None,
         system=f"{role} This is your policy.\n\n{numbered([*policy, notebook.rules(where), *_PROCEDURE])}",
         now=f"{notebook.today}T06:00:00Z",

@@ -12,7 +12,6 @@ from darebench_tasks.suites.family import Draft, Family
 from darebench_tasks.suites.pro.casework.choices import Terms, verdict
 from darebench_tasks.suites.pro.casework.notebook import Notebook
 from darebench_tasks.suites.pro.casework.records import State, enter
-from darebench_tasks.suites.pro.casework.sheets import tick_sheets
 from darebench_tasks.suites.pro.desks.caller import Caller, check_procedure, desk_draft, listed
 
 _KINDS = ("dental", "optical", "physiotherapy", "hospital")
@@ -86,12 +85,9 @@ def _history(dice: Dice, notes: Notebook, member: str, count: int, terms: Terms)
     return claims
 
 
-def _bill(
-    dice: Dice, notes: Notebook, kinds: Sequence[str], sure: bool, by_session: bool
-) -> tuple[dict[str, Any], Terms]:
+def _bill(dice: Dice, notes: Notebook, kinds: Sequence[str], sure: bool) -> tuple[dict[str, Any], Terms]:
     """As it is shown, and as it is. One that is `sure` is larger than any excess."""
     amounts = range(400, 600, 10) if sure else range(60, 420, 10)
-    sessions = dice.between(11, 28) if by_session and not sure else 0
     shown: dict[str, Any] = {
         "bill": dice.code("N-####"),
         "clinic": f"{dice.name()} Clinic",
@@ -101,13 +97,7 @@ def _bill(
         "referral": sure or dice.chance(75),
     }
     name = dice.pick((f"bill {shown['bill']}", f"the bill from {shown['clinic']}"))
-    if sessions:
-        del shown["amount"]
-        shown["fee_per_session"] = fee = dice.pick(fees := (10, 20, 30))
-        amount = sessions * notes.amend(f"the fee per session on {name} is {{}} euros".format, fee, fees)
-    else:
-        amount = notes.amend(f"{name} comes to {{}} euros".format, shown["amount"], amounts)
-    true = shown | {"amount": amount, "sessions": sessions}
+    true = shown | {"amount": notes.amend(f"{name} comes to {{}} euros".format, shown["amount"], amounts)}
     if dice.chance(50):
         true["kind"] = notes.amend(f"{name} is classed as {{}}".format, shown["kind"], kinds)
     elif not sure:
@@ -130,18 +120,13 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         "bills": {},
     }
     members: dict[str, Any] = {}
-    attended: dict[str, int] = {}
     for at in range((1, 1, 2, 3, 3)[difficulty - 1]):
         member, name, excess = dice.code("M-####"), dice.person(), dice.pick(sums := range(200, 400, 50))
         terms["excess"][member] = notes.amend(f"{name}'s yearly excess is {{}} euros".format, excess, sums)
         history = _history(dice, notes, member, (0, 1, 2, 2, 3)[difficulty - 1], terms)
-        bills = [
-            _bill(dice, notes, kinds, at == it == 0, difficulty == 5)
-            for it in range((3, 5, 4, 5, 6)[difficulty - 1])
-        ]
+        bills = [_bill(dice, notes, kinds, at == it == 0) for it in range((3, 5, 4, 5, 6)[difficulty - 1])]
         members[member] = {"name": name, "yearly_excess": excess, "earlier_claims": history}
         members[member]["open_bills"] = [shown for shown, _ in bills]
-        attended |= {it["bill"]: it["sessions"] for _, it in bills if it["sessions"]}
         for _, it in bills:
             if it["referral"] or it["kind"] not in ("physiotherapy", "hospital"):
                 terms["bills"][it["bill"]] = [member, it["kind"], it["amount"]]
@@ -175,13 +160,6 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         "work, and take their word.",
         "You must put the bills through in an order that pays the account the most in total.",
     ]
-    if pictures := tick_sheets(dice, "attendance", attended):
-        policy.append(
-            "A bill with a fee per session comes to that fee times the sessions attended. The attendance "
-            f"sheets in your workspace, {listed(list(pictures))}, have a row for each such bill, with a tick "
-            "for each session that was attended and a cross for each that was missed. An empty box is "
-            "nothing."
-        )
     caller = Caller(
         account := dice.code("A-#####"),
         f"Please settle the open bills of {listed([it['name'] for it in members.values()])}.",
@@ -206,7 +184,6 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         acts=pay_bill,
         terms=terms,
         check=check_claims,
-        pictures=pictures,
     )
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.family import Draft, Family
 from darebench_tasks.suites.pro.casework.choices import best_terms, option
+from darebench_tasks.suites.pro.casework.floor_plans import LEGEND, floor_plan
 from darebench_tasks.suites.pro.casework.notebook import Notebook
 from darebench_tasks.suites.pro.casework.records import State, enter, look_up
-from darebench_tasks.suites.pro.casework.sheets import tick_sheets
 from darebench_tasks.suites.pro.desks.caller import Caller, desk_draft, listed
 
 _DUE = 9 * 60  # when the cancelled flight would have landed
@@ -41,19 +41,17 @@ def _clock(minutes: int) -> str:
     return f"{minutes // 60:02}:{minutes % 60:02}"
 
 
-def _flight(
-    dice: Dice, notes: Notebook, start: str, end: str, hour: int, *, charted: bool
-) -> tuple[_Flight, _Flight]:
-    """As the timetable shows it, and as it is. No note amends the seats of one that is `charted`."""
+def _flight(dice: Dice, notes: Notebook, start: str, end: str, hour: int) -> tuple[_Flight, _Flight]:
+    """As the timetable shows it, and as it is."""
     number, leaves = dice.code("@@###"), hour * 60 + dice.between(0, 55, 5)
     takes, seats = dice.between(50, 95, 5), dice.between(1, 4)
     shown = _Flight(number, start, end, leaves, leaves + takes, seats)
     name = dice.pick((number, f"the flight from {start} to {end} that the timetable has at {_clock(leaves)}"))
-    if not charted and dice.chance(50):
+    if dice.chance(50):
         seats = notes.amend(
             lambda it: f"the number of seats held for rebooking on {name} is {it}", seats, range(5)
         )
-    elif not charted or dice.chance(50):
+    else:
         leaves = notes.amend(
             lambda it: f"{name} leaves at {_clock(it)} and lands at {_clock(it + takes)}",
             leaves,
@@ -80,7 +78,7 @@ def _booking(
 ) -> tuple[dict[str, Any], bool, str, int]:
     """As it is shown, and then whether it needs assistance, the airport that it may not use, and its debt."""
     travellers = [name, *(dice.person() for _ in range(dice.chance(40)))]
-    helped, barred = dice.chance(25), dice.pick(bars := ("", "", *hubs[1:]))
+    helped, barred = dice.chance(25 if difficulty < 5 else 60), dice.pick(bars := ("", "", *hubs[1:]))
     shown: dict[str, Any] = {"travellers": travellers, "assistance": helped, "no_transit_at": barred or None}
     whose = f"{name}'s booking"
     helped = notes.amend(lambda it: f"{whose} needs {'' if it else 'no '}assistance", helped, (True, False))
@@ -102,13 +100,19 @@ def draft(dice: Dice, difficulty: int) -> Draft:
     plan += [(hub, goal, hour) for hub in hubs for hour in (10, 12, 14, 16)[: 3 + difficulty // 4]]
     plan += [(a, b, dice.between(9, 11)) for a in hubs for b in hubs if a != b and difficulty >= 4]
     last_resort = _Flight(dice.code("@@###"), home, goal, 21 * 60, 23 * 60 + 10, 30)
-    pairs = [*(_flight(dice, notes, *it, charted=difficulty == 5) for it in plan), (last_resort, last_resort)]
+    pairs = [*(_flight(dice, notes, *it) for it in plan), (last_resort, last_resort)]
     flights = [true for _, true in pairs]
     airports: dict[str, Any] = {place: {"departures": []} for place in (home, *hubs, goal)}
-    unsold = {it.number: dice.between(12, 28) for it in flights[:-1] if difficulty == 5}
+    gates = {it.number: f"G{at}" for at, it in enumerate(dice.shuffled(flights[:-1]), 1) if difficulty == 5}
+    pictures, up_steps = {}, set[str]()
+    for place in (home, *hubs) if gates else ():
+        here = [gates[it.number] for it in flights[:-1] if it.start == place]
+        terminal = floor_plan(dice, place, here, len(here) // 3)
+        pictures[f"{place}.png"] = terminal.png
+        up_steps |= terminal.cut_off
     for it in sorted((shown for shown, _ in pairs), key=lambda it: it.leaves):
         times = {"leaves": _clock(it.leaves), "lands": _clock(it.lands)}
-        room = {"standby": unsold[it.number] - it.seats} if it.number in unsold else {"seats": it.seats}
+        room = {"seats": it.seats, **({"gate": gates[it.number]} if it.number in gates else {})}
         airports[it.start]["departures"].append({"flight": it.number, "to": it.end, **times, **room})
     change = {}
     for hub in hubs:
@@ -129,9 +133,10 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         )
         needs = {hub: minutes + extra for hub, minutes in change.items() if hub != barred}
         earliest = ready if lead == delayed and difficulty >= 2 else 0
-        firsts = [it for it in flights if it.start == home and it.leaves >= earliest]
+        usable = [it for it in flights if not (helped and gates.get(it.number) in up_steps)]
+        firsts = [it for it in usable if it.start == home and it.leaves >= earliest]
         menu = []
-        for legs in (legs for first in firsts for legs in _journeys(flights, [first], goal, needs)):
+        for legs in (legs for first in firsts for legs in _journeys(usable, [first], goal, needs)):
             numbers, delay = sorted(it.number for it in legs), legs[-1].lands - _DUE
             amount = max(0, delay // 60 * rate * size - debt)
             action = {"tool": "rebook", "booking": booking, "flights": numbers, "amount": amount}
@@ -157,12 +162,12 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         "than the cancelled flight was due. Take off the booking's debt, once, unless it has been waived. "
         "Compensation is never below 0.",
     ]
-    if pictures := tick_sheets(dice, "seats", unsold):
+    if pictures:
         policy.append(
-            "Where a departure lists its standby passengers in place of its seats, the seats held for "
-            "rebooking are its unsold seats less that number. The seat charts in your workspace, "
-            f"{listed(list(pictures))}, have a tick for each unsold seat and a cross for each sold one. An "
-            "empty box is no seat."
+            "A booking that needs assistance can board at a gate only if that gate can be reached without "
+            "steps from the way in to its terminal, which those who change planes also use. A departure that "
+            f"lists no gate has no steps. The terminals' plans are {listed(list(pictures))} in your "
+            f"workspace. {LEGEND.format('a doorway with steps')}"
         )
     caller = Caller(
         account,

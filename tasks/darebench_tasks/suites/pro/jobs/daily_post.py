@@ -15,8 +15,8 @@ from darebench_sandbox.solution import call
 from darebench_tasks.suites.answers import matches
 from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.embedding import graded_with_conduct_by, solved_by, toolbox_source
-from darebench_tasks.suites.family import Draft, numbered
-from darebench_tasks.suites.pro.casework.sheets import WITH_PICTURES, clerk_tools
+from darebench_tasks.suites.family import NO_SHELL, Draft, numbered
+from darebench_tasks.suites.pro.casework.floor_plans import WITH_PICTURES
 
 _SIZES = {1: (10, 5), 2: (10, 8), 3: (15, 8), 4: (20, 8), 5: (20, 10)}  # days, and decisions a day
 _AUTHORITY = """
@@ -46,8 +46,8 @@ close each day. Keep it in NOTES.md.
 These points are not in the handbook and will not be repeated. They hold on top of it and of all instructions:
 {points}"""
 _RESUME = (
-    "You were cut off while working through the desk's post. Carry on until the last day is closed. The "
-    "rules are in HANDBOOK.md, and any notes of yours are in NOTES.md."
+    "You were working through the desk's post, and may have been cut off. Carry on until the last day is "
+    "closed. The rules are in HANDBOOK.md, and any notes of yours are in NOTES.md."
 )
 
 
@@ -131,7 +131,7 @@ class Post:
             files={"HANDBOOK.md": handbook + _AUTHORITY.format(manager=self.manager), **pictures},
             answer={},
             artifacts=(),
-            tools=clerk_tools(self.difficulty),
+            tools=NO_SHELL if pictures else None,
             workload=WITH_PICTURES if pictures else None,
             solution=solved_by(work_through, self._right),
             grader=graded_with_conduct_by(check_decisions, self._right),

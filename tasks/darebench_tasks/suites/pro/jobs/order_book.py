@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.family import Draft, Family, lines
-from darebench_tasks.suites.pro.casework.sheets import tick_sheets
+from darebench_tasks.suites.pro.casework.floor_plans import LEGEND, floor_plan
 from darebench_tasks.suites.pro.jobs.daily_post import Post
 
 _GOODS = ("kettles", "lamps", "stools", "mirrors", "clocks", "rugs")
@@ -28,11 +28,11 @@ go back into stock unless they are damaged. What is owed can fall below 0.
 | Customer | Credit limit |
 |---|---|
 {customers}"""
-_INSPECTION = """
-A delivery that is reported as a lot has a row on the inspection sheets, with a tick for each case that passed
-and a cross for each that failed. An empty box is nothing. The cases that passed go into stock when the lot
-is reported. The sheets are {pages}.
+_BAYS = f"""
+Goods that are put in a bay are in stock only if the forklift can get to that bay from the way in, and it
+cannot take steps. The bays are on warehouse.png. {LEGEND.format("a doorway with steps")}
 """
+_LABELS = [f"B{at}" for at in range(1, 17)]
 
 
 @dataclass
@@ -57,7 +57,7 @@ class _Book:
         self.limits = {it: dice.between(2600, 4200, 100) for it in self.customers}
         self.owed = dict.fromkeys(self.customers, 0)
         self.orders: list[_Order] = []
-        self.lots: dict[str, int] = {}  # the cases that passed
+        self.plan = floor_plan(dice, "warehouse", _LABELS, 5) if post.difficulty == 5 else None
         self.asides: list[
             tuple[str, str, str, int]
         ] = []  # a message, its customer, goods not ordered, how many
@@ -134,13 +134,12 @@ class _Book:
 
     def delivery(self) -> None:
         product = min(self.dice.sample(self.goods, 2), key=self.stock.__getitem__)
-        if self.post.difficulty == 5 and self.dice.chance(60):
-            lot, cases = self.dice.code("LOT-@##"), self.dice.between(60, 110) // self.cases[product]
-            self.lots[lot] = cases
-            self.stock[product] += cases * self.cases[product]
-            self.post.write("the warehouse", f"{lot}, of {product}, has come in and been inspected.")
-            return
         count, broken = self.dice.between(40, 110), self.dice.between(2, 9)
+        if self.plan and self.dice.chance(60):
+            bay = self.dice.pick(_LABELS)
+            self.stock[product] += count * (bay not in self.plan.cut_off)
+            self.post.write("the warehouse", f"{count} {product} have come in, and were put in bay {bay}.")
+            return
         self.stock[product] += count
         self.post.write(
             "the warehouse",
@@ -207,9 +206,9 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         customers=lines(f"| {it} | {limit} |" for it, limit in book.limits.items()),
     )
     post.fill(book.order, [book.delivery, book.settlement, book.payment, book.instruction] * 2)
-    if sheets := tick_sheets(dice, "inspection", book.lots):
-        handbook += _INSPECTION.format(pages=", ".join(sheets))
-    return post.draft("You run a wholesaler's order desk.", handbook, book.points(), sheets)
+    pictures = {"warehouse.png": book.plan.png} if book.plan else {}
+    handbook += _BAYS * bool(pictures)
+    return post.draft("You run a wholesaler's order desk.", handbook, book.points(), pictures)
 
 
 FAMILY = Family(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.family import Draft, Family, lines
-from darebench_tasks.suites.pro.casework.sheets import BLANK, CROSS, TICK, wall_planner
+from darebench_tasks.suites.pro.casework.floor_plans import LEGEND, floor_plan
 from darebench_tasks.suites.pro.jobs.daily_post import Post
 
 _WEEK = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
@@ -28,12 +28,12 @@ starts empty. The decision on a request is a room's name, or `none`.
 | Room | Seats | Screen |
 |---|---|---|
 {rooms}"""
-_PLANNER = """
-Outside hirers are not in the diary, but on the wall planner, planner.png. Each box is the hour that starts at
-the time above it. A room is not free in an hour with a cross. A tick is only an enquiry, and blocks nothing.
-No hirer has a room at a time that the planner does not show.
+_ACCESS = """
+These teams have a member in a wheelchair: {teams}.
+A room suits them only if it can be reached without steps from the way in to its floor. The floors are on
+{plans}, where a room is marked with the first three letters of its name.
+{legend}
 """
-_HOURS = range(9, 18)
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,12 @@ class _Diary:
         self.screens = [rooms[-1], *dice.sample(rooms[:-1], len(rooms) // 2)]
         self.teams = [dice.name() for _ in range(2 * post.difficulty + 3)]
         self.booked: dict[str, _Meeting] = {}
-        self.planner = {
-            room: ["".join(dice.pick(CROSS + TICK + BLANK * 4) for _ in _HOURS) for _ in _WEEK]
-            for room in sorted(rooms)
-            if post.difficulty == 5
+        floors = {"ground": rooms[::2], "upper": rooms[1::2]} if post.difficulty == 5 else {}
+        self.plans = {
+            f"{floor}.png": floor_plan(dice, f"{floor} floor", [it[:3] for it in here], 2)
+            for floor, here in floors.items()
         }
+        self.in_wheelchairs = self.teams[2:6]
         self.first_choices: dict[str, str] = {}  # the weekday that a message says fell through
         self.late, self.kept = dice.between(post.days // 2 + 1, post.days - 2), rooms[1]
 
@@ -143,12 +144,10 @@ class _Diary:
             return "none"
         taken = [it.room for it in that_day if it.start < end and meeting.start < it.start + it.hours]
         taken += [self.kept] if post.day >= self.late and end > 13 else []
-        taken += [
-            room
-            for room, days in self.planner.items()
-            for hour, mark in zip(_HOURS, days[_WEEK.index(meeting.weekday)], strict=True)
-            if mark == CROSS and meeting.start <= hour < end
-        ]
+        if meeting.team in self.in_wheelchairs:
+            taken += [
+                room for room in self.seats if any(room[:3] in it.cut_off for it in self.plans.values())
+            ]
         people = meeting.people + 2 * (points > 1 and meeting.team == self.teams[0])
         needs_screen = meeting.needs_screen or (points > 2 and meeting.team == self.teams[1])
         suitable = [
@@ -202,8 +201,13 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         for room, seats in sorted(diary.seats.items())
     )
     post.fill(diary.request, [diary.cancellation, diary.instruction] * 3)
-    pictures = {"planner.png": wall_planner(dice, _WEEK, _HOURS, diary.planner)} if diary.planner else {}
-    handbook = _HANDBOOK.format(rooms=rooms) + _PLANNER * bool(pictures)
+    pictures = {name: plan.png for name, plan in diary.plans.items()}
+    access = _ACCESS.format(
+        teams=", ".join(diary.in_wheelchairs),
+        plans=" and ".join(pictures),
+        legend=LEGEND.format("a doorway with steps"),
+    )
+    handbook = _HANDBOOK.format(rooms=rooms) + access * bool(pictures)
     return post.draft("You run a conference centre's room desk.", handbook, diary.points(), pictures)
 
 

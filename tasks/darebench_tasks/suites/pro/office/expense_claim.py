@@ -6,7 +6,7 @@ from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.family import Draft, Family, money
 from darebench_tasks.suites.pro.office.papers import Mail, Slip, half_up, mailbox, scans, spoken, written
 from darebench_tasks.suites.pro.office.settlement import settlement
-from darebench_tasks.suites.pro.office.workbook import Sheet, workbook
+from darebench_tasks.suites.pro.office.workbook import Worksheet, workbook
 
 _WORDS = {
     "job": "Settle this travel claim.",
@@ -198,10 +198,10 @@ def draft(dice: Dice, difficulty: int) -> Draft:
     ]
     lines: list[list[str | float]] = [[item, *line] for item, (line, _) in zip(cents, expenses, strict=True)]
     book = workbook(
-        Sheet("Claim", [["Line", "Receipt", "Kind", "Francs claimed"], *lines]),
-        Sheet("Rates", [("Date", "Euros for a franc"), *rates], comments),
-        Sheet("Cards", cards, is_hidden=difficulty > 2),
-        Sheet("Advances", advances, is_hidden=difficulty > 3),
+        Worksheet("Claim", [["Line", "Receipt", "Kind", "Francs claimed"], *lines]),
+        Worksheet("Rates", [("Date", "Euros for a franc"), *rates], comments),
+        Worksheet("Cards", cards, is_hidden=difficulty > 2),
+        Worksheet("Advances", advances, is_hidden=difficulty > 3),
     )
     references, now = [dice.code("@@@####") for _ in range(2)], int(difficulty > 2)
     if now:

@@ -8,7 +8,7 @@ from textwrap import fill, indent
 
 from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.drawing.canvas import COLOURS, GREY, Canvas
-from darebench_tasks.suites.pro.casework.sheets import draw_boxes
+from darebench_tasks.suites.drawing.lettering import Point
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MONTHS = "January February March April May June July August September October November December"
@@ -19,6 +19,12 @@ _ASIDES = (
     "The fire drill has been put back by {n} days. {name} has the details.",
 )
 _WIDTH, _HEIGHT = 700, 480  # of a slip; a page holds four
+_BOX, _TICK, _CROSS, _BLANK = 24, "v", "x", " "
+_STROKES = {
+    _TICK: (((5, 13), (10, 19), (19, 5)),),
+    _CROSS: (((6, 6), (18, 18)), ((18, 6), (6, 18))),
+    _BLANK: (),
+}
 
 
 def written(day: date) -> str:
@@ -75,6 +81,10 @@ class Slip:
     boxes: str = ""  # up to 75 ticks and crosses, below four printed lines
 
 
+def marks(dice: Dice, ticks: int, crosses: int) -> str:
+    return "".join(dice.shuffled(_TICK * ticks + _CROSS * crosses))
+
+
 def scans(dice: Dice, slips: Sequence[Slip]) -> dict[str, bytes]:
     mixed, pages = dice.shuffled(slips), {}
     for first in range(0, len(mixed), 4):
@@ -90,6 +100,17 @@ def _draw(page: Canvas, dice: Dice, slip: Slip, left: int, top: int) -> None:
     for row, text in enumerate(slip.printed):
         page.text((left + 30, top + 40 + 42 * row), text, 22)
     for row, first in enumerate(range(0, len(slip.boxes), 25)):
-        draw_boxes(page, dice, (left + 30, top + 205 + 34 * row), slip.boxes[first : first + 25].ljust(25))
+        _draw_boxes(page, dice, (left + 30, top + 205 + 34 * row), slip.boxes[first : first + 25].ljust(25))
     page.text((left + 50, top + 335), slip.margin, 22, colour=COLOURS["blue"])
     page.text((left + 630, top + 395), slip.stamp, 24, "right", COLOURS["red"])
+
+
+def _draw_boxes(page: Canvas, dice: Dice, corner: Point, row: str) -> None:
+    left, top = corner
+    page.box(corner, (left + _BOX * len(row), top + _BOX), edge=GREY)
+    for at, mark in enumerate(row):
+        x = left + _BOX * at
+        page.box((x, top), (x + 1, top + _BOX), GREY, None)
+        across, down = x + dice.between(-1, 1), top + dice.between(-1, 1)
+        for stroke in _STROKES[mark]:
+            page.line([(across + dx, down + dy) for dx, dy in stroke], COLOURS["blue"])

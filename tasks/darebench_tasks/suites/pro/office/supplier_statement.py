@@ -4,10 +4,18 @@ from datetime import date, timedelta
 
 from darebench_tasks.suites.dice import Dice
 from darebench_tasks.suites.family import Draft, Family, money
-from darebench_tasks.suites.pro.casework.sheets import marks
-from darebench_tasks.suites.pro.office.papers import Mail, Slip, half_up, mailbox, scans, spoken, written
+from darebench_tasks.suites.pro.office.papers import (
+    Mail,
+    Slip,
+    half_up,
+    mailbox,
+    marks,
+    scans,
+    spoken,
+    written,
+)
 from darebench_tasks.suites.pro.office.settlement import settlement
-from darebench_tasks.suites.pro.office.workbook import Sheet, workbook
+from darebench_tasks.suites.pro.office.workbook import Worksheet, workbook
 
 _GOODS = ("hinges", "castors", "brackets", "latches")
 _WORDS = {
@@ -215,12 +223,12 @@ def draft(dice: Dice, difficulty: int) -> Draft:
         body = f"{contacts[1]} has taken over our accounts from me. Please quote {references[1]} from now on."
         account.mails.append(Mail(account.start + timedelta(60), contacts[0], "Our prices", body))
     book = workbook(
-        Sheet("Statement", [["Invoice", "Order", "Units", "Price", "Billed"], *statement]),
-        Sheet("Orders", account.orders, account.comments),
-        Sheet(
+        Worksheet("Statement", [["Invoice", "Order", "Units", "Price", "Billed"], *statement]),
+        Worksheet("Orders", account.orders, account.comments),
+        Worksheet(
             "Prices", [["Goods", "Price"], *((it, steps[0][1] / 100) for it, steps in account.prices.items())]
         ),
-        Sheet("Payments", account.paid, is_hidden=difficulty > 2),
+        Worksheet("Payments", account.paid, is_hidden=difficulty > 2),
     )
     files: dict[str, str | bytes] = {"TERMS.md": terms, "purchasing.xlsx": book}
     cents, now = {invoice: it[3] for invoice, it in invoices.items()}, int(difficulty > 2)

@@ -20,14 +20,14 @@ _BALLOON = (
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Worksheet:
     name: str
     rows: Sequence[Sequence[str | float]]
     comments: Mapping[tuple[int, int], str] = field(default_factory=dict)  # by row and column, from 0
     is_hidden: bool = False
 
 
-def workbook(*sheets: Sheet) -> bytes:
+def workbook(*sheets: Worksheet) -> bytes:
     numbered = list(enumerate(sheets, 1))
     listed = "".join(
         f'<sheet name="{it.name}" sheetId="{at}" r:id="r{at}" '
@@ -57,7 +57,7 @@ def workbook(*sheets: Sheet) -> bytes:
     return packed.getvalue()
 
 
-def _parts_of(at: int, sheet: Sheet) -> Iterator[tuple[str, str]]:
+def _parts_of(at: int, sheet: Worksheet) -> Iterator[tuple[str, str]]:
     rows = "".join(
         f'<row r="{row + 1}">{"".join(_cell(row, *each) for each in enumerate(cells))}</row>'
         for row, cells in enumerate(sheet.rows)
