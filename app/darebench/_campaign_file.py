@@ -112,10 +112,6 @@ def regrade_submission(stored: CampaignEvidence, file: Path | None, sources: Seq
     if not found:
         raise BadInput(f"holds none of the tasks of {stored.name}", file=file, field="tasks")
     fresh = {name: task if isinstance(task, Task) else task.load() for name, task in found.items()}
-    return stored_submission(stored, campaign, fresh)
-
-
-def stored_submission(stored: CampaignEvidence, campaign: Campaign, fresh: Mapping[str, Task]) -> Submission:
     return Submission.from_stored(stored, campaign, fresh, local_user())
 
 

@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any
 
-from darebench._campaign_file import build_submission, stored_submission
+from darebench._campaign_file import build_submission, local_user
 from darebench._client import Client, Outcome
 from darebench_controller.campaigns.plan import stored_campaign
 from darebench_controller.campaigns.submission import Submission
@@ -73,7 +73,7 @@ async def regrade_here(
     campaign = stored.settings().campaign
     if campaign.judge is None or not is_embedded(campaign.judge):
         return await client.regrade(name, submission, watcher, preflight=preflight)
-    submission = submission or stored_submission(stored, campaign, {})
+    submission = submission or Submission.from_stored(stored, campaign, {}, local_user())
     watcher.note("Starting the embedded model again, as the judge.")
     async with embedded_model(watcher.note) as served:
         judge = served.model_copy(update={"params": campaign.judge.params})

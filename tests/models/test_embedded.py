@@ -11,7 +11,7 @@ from darebench_controller.gateway.budget import Budget
 from darebench_controller.models.child_process import child_process
 from darebench_controller.models.embedded import embedded_model
 from darebench_controller.models.embedded.weights import weights_file
-from darebench_controller.models.preflight import check_judge, check_model
+from darebench_controller.models.preflight import check_model
 from darebench_core.errors import DareError
 from darebench_core.spec.campaign import Limits
 from darebench_core.spec.task import Scorer, Task
@@ -87,7 +87,7 @@ async def test_the_real_model_passes_preflight_and_does_a_task_on_each_api(sandb
             model = served.model_copy(update={"api": api})
             async with opened(model) as chat:
                 assert (await check_model(model, chat)).findings == (), api
-                assert not (await check_judge(model, chat)).fatal, api
+                assert not (await check_model(model, chat, "judge")).fatal, api
                 spec = AttemptSpec(f"hello-{api}", task, model, chat, Limits(steps=4), 500, Budget())
                 attempt = await run_attempt(spec, sandboxes)
             steps = build_trace(attempt.log).steps

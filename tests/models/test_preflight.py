@@ -1,10 +1,11 @@
 """Each planted fault is named, with the cure for that server, and a weak model is not taken for one."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from darebench_controller.models.preflight import check_judge, check_model, checks
+from darebench_controller.models.preflight import check_model, checks
 from darebench_core.spec.model import ModelSpec
 from tests.support import endpoint_pages as pages
 from tests.support.endpoint import Raw, Say, Stall, Status, call, pass_preflight
@@ -16,6 +17,8 @@ from tests.support.endpoint_strict import (
     StrictResponses,
 )
 from tests.support.endpoint_talk import opened
+
+check_judge = partial(check_model, part="judge")
 
 
 async def checked(spec, check=check_model, **options):

@@ -1,7 +1,6 @@
 """`darebench doctor --endpoint`: all of preflight, with no campaign and no store."""
 
 import os
-from collections.abc import Sequence
 from contextlib import aclosing, closing
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from darebench._agent_files import with_files
 from darebench._campaign_file import read_fields
 from darebench._cli.output.install_bar import InstallBar
 from darebench._cli.terminal import note
-from darebench_controller.models.preflight import Checked, check_judge, check_model, check_user
+from darebench_controller.models.preflight import Checked, Part, check_model
 from darebench_controller.models.preflight.rehearsal import rehearse
 from darebench_controller.runtimes.registry import runtime_for
 from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
@@ -61,31 +60,24 @@ async def _check_campaign(file: Path) -> list[Check]:
     campaign = validate(Campaign, read_fields(file), file)
     campaign = campaign.with_specs(lambda spec: site.resolve(with_paths_from(file.parent, spec)))
     campaign = campaign.with_specs(lambda spec: with_files(spec, file.parent))
-    models, judges = _real(campaign.models), _real([campaign.judge, campaign.meta_judge])
-    users = _real([campaign.user])
-    if not models + judges + users:
+    parts: dict[str, Part] = {"judge": "judge", "meta_judge": "judge", "user": "user"}
+    real = {place: spec for place, spec in campaign.specs.items() if not spec.script}
+    if not real:
         raise BadInput("has only scripted models", field="models", remedy="Add one with a base_url.")
-    for spec in models + judges + users:
+    for spec in real.values():
         route_to(spec, os.environ)  # a missing key is found before anything is spent
-    checks = [check for spec in models for check in await _check_model(spec, campaign.sandbox)]
-    for part, specs, probe in (("judge", judges, check_judge), ("user", users, check_user)):
-        for spec in specs:
-            note(f"Checking the {part} {spec.name}.")
-            async with aclosing(connect(spec)) as chat:
-                checks += _as_checks(spec, await probe(spec, chat, deep=True))
+    checks = []
+    for place, spec in real.items():
+        checks += await _check_model(spec, campaign.sandbox, parts.get(place, "model"))
     return checks
 
 
-def _real(specs: Sequence[ModelSpec | None]) -> list[ModelSpec]:
-    return [spec for spec in specs if spec and not spec.script]
-
-
-async def _check_model(spec: ModelSpec, sandbox: SandboxKind) -> list[Check]:
-    note(f"Checking {spec.name}.")
+async def _check_model(spec: ModelSpec, sandbox: SandboxKind, part: Part = "model") -> list[Check]:
+    note(f"Checking {spec.name}." if part == "model" else f"Checking the {part} {spec.name}.")
     async with aclosing(connect(spec)) as chat:
-        checked = await check_model(spec, chat, deep=True)
+        checked = await check_model(spec, chat, part, deep=True)
         runtime = runtime_for(spec.executor)
-        if not checked.fatal and runtime.uses_sandbox and not spec.script:
+        if part == "model" and not checked.fatal and runtime.uses_sandbox and not spec.script:
             note(f"Running two tool turns with {spec.name} through {runtime.title}.")
             with closing(InstallBar()) as bar:
                 async with open_sandboxes(sandbox, note, SandboxSettings(progress=bar)) as sandboxes:

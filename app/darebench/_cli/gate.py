@@ -27,7 +27,7 @@ def is_campaign_file(name: str) -> bool:
 def run_candidate(client: Client, baseline: str, file: Path, gate: Gate) -> tuple[str, str]:
     """Runs the file's campaign as far as the gate needs, and gives the names of the two sides."""
     from darebench._campaign_file import build_submission, read_fields
-    from darebench._cli.output.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.live import watched
     from darebench_tasks.sources import Selection
 
     before = named(client.evidence, baseline)
@@ -48,8 +48,8 @@ def run_candidate(client: Client, baseline: str, file: Path, gate: Gate) -> tupl
         cause = f"lacks tasks that {baseline} has a score for, so it would fail: {listed(sorted(lacking))}"
         raise BadInput(cause, file=file, field="tasks", remedy="Give it the baseline's tasks.")
     submission = replace(submission, campaign=campaign.model_copy(update={"stop": stop}))
-    with LiveWatcher() as watcher, located(file=file):
-        outcome = until_interrupted(client.run(submission, watcher), watcher)
+    with located(file=file):
+        outcome = watched(lambda watcher: client.run(submission, watcher))
     if outcome is None:
         raise DareError(f"{campaign.name} was interrupted", remedy="Run the command again to resume.")
     if outcome.stopped:

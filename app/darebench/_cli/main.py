@@ -17,13 +17,12 @@ from darebench._cli.commands import (
     reporting,
     results,
     running,
-    tasks,
     tokens,
     transfer,
     trial,
     verify,
 )
-from darebench._cli.commands.tasks.health import health
+from darebench._cli.commands.tasks import authoring, health, importing, listing, pulling
 from darebench._cli.terminal import note
 from darebench_core.errors import DareError
 
@@ -90,7 +89,13 @@ def build_app() -> typer.Typer:
     _add(app, reporting.report, reporting.compare, reporting.recommend, reporting.prices)
     _add(app, transfer.export, **{"import": transfer.import_results})
     _add(app, verify.verify, results.replay, auditing.audit, auditing.review, results.erase, hosting.serve)
-    _add(tasks.register(app), health)
+    tasks = _group(app, "tasks", "List, write, import, check and curate tasks.")
+    _add(tasks, list=listing.list_tasks)
+    _add(
+        tasks, authoring.new, authoring.lint, authoring.curate, authoring.export, pulling.pull, health.health
+    )
+    group = _group(tasks, "import", "Make tasks from a spreadsheet or a source benchmark.")
+    _add(group, importing.table, importing.tablebench, importing.lexeval)
     cache.register(app)
     _add(_group(app, "agents", "Try an agent of your own, or a preset."), agents.check)
     group = _group(app, "trial", "Run a blind, registered trial of several vendors.")

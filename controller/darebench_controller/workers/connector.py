@@ -4,10 +4,9 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Literal
 
 from darebench_controller.attempt.queueing import QueuedModel
-from darebench_controller.models.preflight import check_judge, check_model, check_user
+from darebench_controller.models.preflight import Part, check_model
 from darebench_controller.models.serving import Served
 from darebench_controller.scheduling.slots import UNLIMITED, CampaignSlots
 from darebench_controller.workers.context import CampaignContext
@@ -17,9 +16,6 @@ from darebench_core.chat.protocol import ChatModel
 from darebench_core.errors import DareError
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import spent_usd
-
-Part = Literal["model", "judge", "user"]
-_CHECKS = {"model": check_model, "judge": check_judge, "user": check_user}
 
 
 @dataclass(frozen=True)
@@ -70,7 +66,7 @@ class Connector:
     async def _check(self, spec: ModelSpec, chat: ChatModel, part: Part) -> None:
         context, who = self.context, spec.name if part == "model" else f"the {part} {spec.name}"
         context.watcher.note(f"Checking {who}.")
-        checked = await _CHECKS[part](spec, chat, environ=context.host.environ)
+        checked = await check_model(spec, chat, part, environ=context.host.environ)
         context.budget.charge(spent_usd(checked.usage, checked.billed_usd, spec.prices))
         for finding in checked.findings:
             if finding.fatal:

@@ -78,15 +78,14 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Play a run's whole trace. With --execute, run it again in a fresh sandbox, and exit 1 if it differs."""
-    from darebench._cli.output.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.live import watched
 
     if not execute:
         show(place, run_id, full=True, as_json=as_json)
         return
     client = place.connect()
     _, run = client.evidence.find(run_id)
-    with LiveWatcher() as watcher:
-        again = until_interrupted(client.reexecute(run.id, watcher), watcher)
+    again = watched(lambda watcher: client.reexecute(run.id, watcher))
     if again is None:
         raise DareError("the replay was interrupted")
     if as_json:

@@ -4,13 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from darebench._cli.flags.options import (
-    AutomatedOnly,
     CampaignName,
     Json,
-    Limit,
     Only,
     Store,
-    Workloads,
     argument,
     flag,
     switch,
@@ -32,13 +29,12 @@ _NO_PREFLIGHT = switch("--no-preflight", "Do not check the endpoints first.")
 def demo(store: Store = None, as_json: Json = False) -> None:
     """Run a tiny local model and scripted baselines. It needs no key and no GPU."""
     from darebench._cli.output.closing import close
-    from darebench._cli.output.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.live import watched
     from darebench._demo import NAME, run_demo
 
     place = Place(store)
     client = place.connect()
-    with LiveWatcher() as watcher:
-        outcome = until_interrupted(run_demo(client, watcher), watcher)
+    outcome = watched(lambda watcher: run_demo(client, watcher))
     close(client, NAME, outcome, place, as_json=as_json, remarks=_explain_demo)
 
 
@@ -93,9 +89,11 @@ def run(
     ),
     tasks: list[str] | None = _TASKS,
     only: Only = None,
-    workload: Workloads = None,
-    limit: Limit = None,
-    automated_only: AutomatedOnly = False,
+    workload: list[str] | None = flag(
+        "--workload", "NAME", "Take this workload, such as text/multi-step or text."
+    ),
+    limit: int | None = flag("--limit", "N", "Take the first N tasks."),
+    automated_only: bool = switch("--automated-only", "Take only tasks that need no judge."),
     name: str | None = flag("--name", "NAME", "Name the campaign. The default is the name of the tasks."),
     repeats: int | None = flag("--repeats", "N", "Run each task N times."),
     concurrency: int | None = flag("--concurrency", "N", "Keep N runs going at once."),
@@ -116,7 +114,7 @@ def run(
     from darebench._campaign_file import build_submission
     from darebench._cli.flags.run_flags import ModelFlags, campaign_fields
     from darebench._cli.output.closing import close
-    from darebench._cli.output.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.live import watched
     from darebench_core.chat.shorthand import is_shorthand
     from darebench_tasks.sources import Selection
 
@@ -146,8 +144,8 @@ def run(
         with located(file=file):
             print_estimate(submission, client.evidence, points=detect, as_json=as_json)
         return
-    with LiveWatcher() as watcher, located(file=file):
-        outcome = until_interrupted(client.run(submission, watcher, preflight=not no_preflight), watcher)
+    with located(file=file):
+        outcome = watched(lambda watcher: client.run(submission, watcher, preflight=not no_preflight))
     close(client, submission.campaign.name, outcome, place, as_json=as_json)
 
 
@@ -164,14 +162,14 @@ def regrade(
 
     from darebench._campaign_file import regrade_submission
     from darebench._cli.output.closing import close
-    from darebench._cli.output.live import LiveWatcher, until_interrupted
+    from darebench._cli.output.live import watched
     from darebench._demo import regrade_here
 
     client = place.connect()
     submission = regrade_submission(client.evidence.open(name), file, tasks or []) if file or tasks else None
     score = client.regrade if file or place.is_remote else partial(regrade_here, client)
-    with LiveWatcher() as watcher, located(file=file):
-        outcome = until_interrupted(score(name, submission, watcher, preflight=not no_preflight), watcher)
+    with located(file=file):
+        outcome = watched(lambda watcher: score(name, submission, watcher, preflight=not no_preflight))
     close(client, name, outcome, place, as_json=as_json)
 
 

@@ -12,8 +12,9 @@ from darebench._cli.flags.options import (
     switch,
 )
 from darebench._cli.flags.place import Place
+from darebench._cli.flags.report_options import write_file
 from darebench._cli.terminal import note, print_json, print_table, say
-from darebench_core.errors import BadInput, DareError, located
+from darebench_core.errors import DareError, located
 
 
 def register(
@@ -36,10 +37,7 @@ def register(
     name = submission.campaign.name
     registration = client.evidence.open(name).require_trial()
     out = out or Path(f"{name}.commitment.json")
-    try:
-        out.write_bytes(client.evidence.store.get(registration.record.key) or b"")
-    except OSError as error:
-        raise BadInput(f"cannot be written: {error.strerror}", file=out, remedy="Give --out.") from None
+    write_file(out, client.evidence.store.get(registration.record.key) or b"")
     if as_json:
         print_json({"campaign": name, "commitment": registration.digest, "file": str(out), "hosts": hosts})
         return

@@ -75,9 +75,3 @@ Only = Annotated[
         help="Take the tasks with these ids; '!GLOB' leaves them out. It can be repeated.",
     ),
 ]
-Workloads = Annotated[
-    list[str] | None,
-    typer.Option("--workload", metavar="NAME", help="Take this workload, such as text/multi-step or text."),
-]
-Limit = Annotated[int | None, typer.Option("--limit", metavar="N", help="Take the first N tasks.")]
-AutomatedOnly = Annotated[bool, typer.Option("--automated-only", help="Take only tasks that need no judge.")]

@@ -1,7 +1,8 @@
 """A campaign's progress on standard error: a live bar in a terminal, and a line for each run anywhere."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from contextlib import closing
 from typing import Any, TypeVar
 
 from rich.live import Live
@@ -27,10 +28,7 @@ class LiveWatcher:
         self._row: Row | None = None
         self._bar = InstallBar()
 
-    def __enter__(self) -> "LiveWatcher":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._bar.close()
         self._live.stop()
 
@@ -67,11 +65,11 @@ def _pace(progress: Progress) -> str:
     return spent + left
 
 
-def until_interrupted(work: Coroutine[Any, Any, T], watcher: LiveWatcher) -> T | None:
+def watched(work: Callable[[LiveWatcher], Coroutine[Any, Any, T]]) -> T | None:
     """None if Ctrl-C or SIGTERM stopped it in good order. A second signal ends the process at once."""
 
     async def guarded() -> T | None:
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(work(watcher))
 
         def interrupt() -> None:
             watcher.note("Stopping.")
@@ -81,4 +79,5 @@ def until_interrupted(work: Coroutine[Any, Any, T], watcher: LiveWatcher) -> T |
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()
 
-    return asyncio.run(guarded())
+    with closing(LiveWatcher()) as watcher:
+        return asyncio.run(guarded())

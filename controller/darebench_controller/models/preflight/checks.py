@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 from darebench_controller.models.preflight import probes, readings
 from darebench_controller.models.preflight.cures import SMALLEST_WINDOW, diagnose, vision_cure
@@ -16,6 +17,8 @@ from darebench_core.errors import BadInput
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import total_billed, total_usage
 
+Part = Literal["model", "judge", "user"]
+
 REPLY_SECONDS = 300  # Ollama loads a model on its first request
 OUTPUT_TOKENS = 4096  # where the model has no limit of its own, since junk goes on for ever
 SHORT_WINDOW_PROBE = 6000  # just over the 4,096 tokens at which Ollama cuts by default
@@ -23,26 +26,18 @@ LONGEST_WINDOW_PROBE = 120_000
 
 
 async def check_model(
-    spec: ModelSpec, chat: ChatModel, *, deep: bool = False, environ: Mapping[str, str] = os.environ
+    spec: ModelSpec,
+    chat: ChatModel,
+    part: Part = "model",
+    *,
+    deep: bool = False,
+    environ: Mapping[str, str] = os.environ,
 ) -> Checked:
-    """Tools, vision, usage and the window. `deep` also sends a prompt nearly as long as the window."""
+    """What its part needs, then vision, usage and the window. `deep` sends a prompt nearly that long."""
     check = _Check(spec, chat, deep, environ)
-    offers_tools = runtime_for(spec.executor).uses_sandbox  # only an agent in a sandbox has any to run
-    return await check.run(check.tools if offers_tools else check.plain)
-
-
-async def check_judge(
-    spec: ModelSpec, chat: ChatModel, *, deep: bool = False, environ: Mapping[str, str] = os.environ
-) -> Checked:
-    check = _Check(spec, chat, deep, environ)
-    return await check.run(check.verdict)
-
-
-async def check_user(
-    spec: ModelSpec, chat: ChatModel, *, deep: bool = False, environ: Mapping[str, str] = os.environ
-) -> Checked:
-    check = _Check(spec, chat, deep, environ)
-    return await check.run(check.plain)
+    if part == "model" and runtime_for(spec.executor).uses_sandbox:  # no other has tools to run
+        return await check.run(check.tools)
+    return await check.run(check.verdict if part == "judge" else check.plain)
 
 
 class _Fatal(Exception):

@@ -2,14 +2,15 @@
 
 import os
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
 import typer
 
 from darebench._cli.commands.tasks.importing import as_source, save
 from darebench._cli.commands.tasks.listing import Out, Sources
-from darebench._cli.flags.options import Json, Only, Store, Trust
+from darebench._cli.flags.options import Json, Only, Store, Trust, argument, flag
 from darebench._cli.terminal import console, note, print_json, print_table, say
 from darebench_core.errors import BadInput
 from darebench_core.plurals import counted
@@ -18,24 +19,14 @@ if TYPE_CHECKING:
     from darebench_tasks.lint import Finding
     from darebench_tasks.sources import Found
 
-Pilot = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--pilot", metavar="NAME", help="Use this campaign's scores to find trivial tasks. You can repeat it."
+
+def new(
+    name: str = argument("NAME", "The task is written to task_NAME.md."),
+    out: Out = Path("tasks"),
+    kind: Literal["answer", "coding", "document", "conversation"] = flag(
+        "--kind", None, "What the agent is to produce.", "answer"
     ),
-]
-Count = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Keep this many tasks, spread over the categories.")
-]
-Seed = Annotated[int, typer.Option(metavar="N", help="Draw the tasks with this seed.")]
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The task is written to task_NAME.md.")]
-Kind = Annotated[
-    Literal["answer", "coding", "document", "conversation"],
-    typer.Option(help="What the agent is to produce."),
-]
-
-
-def new(name: Name, out: Out = Path("tasks"), kind: Kind = "answer") -> None:
+) -> None:
     """Write a small working task to edit, by default in ./tasks."""
     from darebench_tasks.scaffold import new_task
 
@@ -70,7 +61,6 @@ def lint(sources: Sources, only: Only = None, as_json: Json = False) -> None:
 
 
 async def _lint_in_sandboxes(found: "tuple[Found, ...]") -> "list[Finding]":
-
     from rich.progress import Progress
 
     from darebench._cli.output.install_bar import InstallBar
@@ -83,22 +73,18 @@ async def _lint_in_sandboxes(found: "tuple[Found, ...]") -> "list[Finding]":
     with closing(InstallBar()) as installing:
         async with open_sandboxes("auto", note, SandboxSettings(progress=installing)) as sandboxes:
             with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
-                bar = progress.add_task("Checking", total=len(found))
-                return await lint_tasks(
-                    found,
-                    sandboxes,
-                    at_once,
-                    lambda: progress.advance(bar),
-                    lambda task: play(task, sandboxes),
-                )
+                done = partial(progress.advance, progress.add_task("Checking", total=len(found)))
+                return await lint_tasks(found, sandboxes, at_once, done, partial(play, sandboxes=sandboxes))
 
 
 def curate(
     sources: Sources,
     out: Out,
-    pilot: Pilot = None,
-    count: Count = None,
-    seed: Seed = 0,
+    pilot: list[str] | None = flag(
+        "--pilot", "NAME", "Use this campaign's scores to find trivial tasks. You can repeat it."
+    ),
+    count: int | None = flag("--count", "N", "Keep this many tasks, spread over the categories.", min=1),
+    seed: int = flag("--seed", "N", "Draw the tasks with this seed.", 0),
     store: Store = None,
     trust: Trust = None,
     as_json: Json = False,

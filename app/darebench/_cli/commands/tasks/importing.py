@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from darebench._cli.commands.tasks.listing import Out
-from darebench._cli.flags.options import Json
+from darebench._cli.flags.options import Json, flag
 from darebench._cli.flags.report_options import Encoding
 from darebench._cli.terminal import note, print_json, say
 from darebench_core.errors import BadInput
@@ -20,37 +20,6 @@ if TYPE_CHECKING:
     from darebench_tasks.importers.items import Imported
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="Import this file.")]
-Match = Annotated[
-    str | None,
-    typer.Option(
-        "--match",
-        metavar="exact|numeric|date|choice|set|judged",
-        help="Match answers this way in rows that name no match. By default, each row's cells decide.",
-    ),
-]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--column",
-        metavar="USE=NAME",
-        help="Say what a column holds, such as question, answer, choices or context, or ignore it.",
-    ),
-]
-Keys = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--key",
-        metavar="READING",
-        help="Say how to read a key that has two readings: "
-        "letter, text, index0, index1, number, day-first or month-first.",
-    ),
-]
-Folder = Annotated[
-    Path | None,
-    typer.Option(
-        "--attachments", metavar="DIR", help="Look for attached files here. The default is FILE's folder."
-    ),
-]
 SkipBad = Annotated[
     bool, typer.Option("--skip-bad", help="Name the rows that cannot be imported, and import the others.")
 ]
@@ -59,10 +28,25 @@ SkipBad = Annotated[
 def table(
     file: File,
     out: Out,
-    match: Match = None,
-    columns: Columns = None,
-    keys: Keys = None,
-    attachments: Folder = None,
+    match: str | None = flag(
+        "--match",
+        "exact|numeric|date|choice|set|judged",
+        "Match answers this way in rows that name no match. By default, each row's cells decide.",
+    ),
+    columns: list[str] | None = flag(
+        "--column",
+        "USE=NAME",
+        "Say what a column holds, such as question, answer, choices or context, or ignore it.",
+    ),
+    keys: list[str] | None = flag(
+        "--key",
+        "READING",
+        "Say how to read a key that has two readings: "
+        "letter, text, index0, index1, number, day-first or month-first.",
+    ),
+    attachments: Path | None = flag(
+        "--attachments", "DIR", "Look for attached files here. The default is FILE's folder."
+    ),
     skip_bad: SkipBad = False,
     encoding: Encoding = None,
     as_json: Json = False,

@@ -1,30 +1,23 @@
 """The `darebench tasks pull` command, which fetches the paper's tasks and shows their terms."""
 
-from typing import Annotated
-
 import typer
 
 from darebench._cli.commands.tasks.listing import summarise
-from darebench._cli.flags.options import Json
+from darebench._cli.flags.options import Json, argument, flag
 from darebench._cli.terminal import note, print_json, say
 from darebench_core.errors import BadInput
 
-Suite = Annotated[
-    str, typer.Argument(metavar="omnistepbench", help="This is the only suite that can be pulled.")
-]
-Origin = Annotated[
-    str | None,
-    typer.Option(
-        "--from", metavar="DIR|URL", help="Pull from this local copy or mirror of the authors' repository."
+
+def pull(
+    suite: str = argument("omnistepbench", "This is the only suite that can be pulled."),
+    origin: str | None = flag(
+        "--from", "DIR|URL", "Pull from this local copy or mirror of the authors' repository."
     ),
-]
-Revision = Annotated[
-    str | None,
-    typer.Option(metavar="REV", help="Pull this branch or full commit hash in place of the pinned commit."),
-]
-
-
-def pull(suite: Suite, origin: Origin = None, revision: Revision = None, as_json: Json = False) -> None:
+    revision: str | None = flag(
+        "--revision", "REV", "Pull this branch or full commit hash in place of the pinned commit."
+    ),
+    as_json: Json = False,
+) -> None:
     """Fetch the paper's 233 tasks. A campaign then lists them as omnistepbench."""
     from darebench_tasks import pull as published
     from darebench_tasks.sources import PUBLISHED
