@@ -4,6 +4,11 @@ A grader may run an agent's code in a child process. That child can neither inhe
 /proc, and the grader's source, with its expected answers, is never a file.
 """
 
+# ruff: noqa: E402
+import gc
+
+gc.disable()  # imports are most of a short life, and leave no garbage
+
 import inspect
 import json
 import linecache
@@ -21,6 +26,8 @@ from darebench_sandbox.grader_results import WrongShape, checks_of, require_a_sc
 from darebench_sandbox.shield import hide_from_same_user
 
 sys.path.pop()
+gc.freeze()
+gc.enable()
 
 _MORE = "state, calls, conduct and service"
 

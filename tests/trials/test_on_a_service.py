@@ -73,7 +73,7 @@ def test_the_reports_index_holds_no_content_to_erase(bench, tmp_path, monkeypatc
     made = bench.plan(tasks=some_tasks(1, "hybrid"))
     made.finish(made.runs()[0])
     build_report(bench.evidence, ["pilot"])
-    (entry,) = (cache_home() / "index").iterdir()
-    assert b"task_0" in entry.read_bytes()
+    held = b"".join(entry.read_bytes() for entry in (cache_home() / "index").iterdir())
+    assert b"task_0" in held
     for content in (b"six times seven", b"answer.txt", b"Wrote 2 bytes", b"rubric", b"127.0.0.1"):
-        assert content not in entry.read_bytes()
+        assert content not in held

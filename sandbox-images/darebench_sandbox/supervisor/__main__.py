@@ -15,8 +15,8 @@ leave_session_keyring()
 os.umask(0o022)
 # The kernel drops a signal that PID 1 has no handler for, if it comes from inside the sandbox.
 signal.signal(signal.SIGINT, signal.SIG_DFL)
-# asyncio would otherwise load OpenSSL, for nothing.
-sys.modules["ssl"] = None  # type: ignore[assignment]
+# asyncio and shutil would otherwise load these, for nothing.
+sys.modules.update(dict.fromkeys(("ssl", "bz2", "lzma", "zlib")))  # type: ignore[arg-type]
 gc.disable()  # imports are most of a short life, and leave no garbage
 
 from darebench_sandbox.supervisor.session import main  # noqa: E402

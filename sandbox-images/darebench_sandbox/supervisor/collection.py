@@ -7,9 +7,9 @@ with its size, so that a grader can be shown that it exists (see stand_ins.py).
 """
 
 import hashlib
-import mmap
 import os
 import re
+import resource
 import stat
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -143,7 +143,7 @@ def collect(root: str, wanted: Head, limits: Head) -> tuple[Head, bytes]:
 
 
 def _on_disk(size: int) -> int:
-    return size + -size % mmap.PAGESIZE
+    return size + -size % resource.getpagesize()
 
 
 def _ranks(paths: set[str], outputs: set[str], wanted: Head) -> dict[str, int]:
