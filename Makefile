@@ -45,10 +45,15 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The inner loop. It leaves out the folders whose tests mostly start sandboxes or whole campaigns.
-QUICK := auditor chart cluster core_suite evidence fuzz matching models packages reports scoring tasks
+# The inner loop. It leaves out the folders whose tests mostly start sandboxes, run campaigns, render the chart
+# or draw suites, and the files that mostly start processes, simulate or read huge inputs.
+QUICK := auditor cluster evidence matching models packages reports scoring tasks
+SLOW := $(addprefix auditor/test_,commands labels long_text review service verify) \
+	$(addprefix reports/test_,categories forking statistics) \
+	$(addprefix tasks/test_,harbor_installers table_limits task_commands writing) \
+	matching/test_any_answer models/test_doctor_endpoint
 check: lint
-	$(PYTEST) -n $(WORKERS) --dist worksteal --no-sandbox $(QUICK:%=tests/%)
+	$(PYTEST) -n $(WORKERS) --dist worksteal --no-sandbox -k 'not backtrack' $(SLOW:%=--ignore=tests/%.py) $(QUICK:%=tests/%)
 
 test: lint
 	$(PYTEST) -n $(WORKERS) --dist worksteal
