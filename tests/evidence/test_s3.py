@@ -11,7 +11,7 @@ from darebench_core.errors import BadInput, DareError
 from darebench_core.store.locations import open_store
 from darebench_core.store.protocol import StoreUnavailable
 
-WRITTEN, TAKEN = (200, ""), (412, "PreconditionFailed")
+WRITTEN, TAKEN, LOST = (200, ""), (412, "PreconditionFailed"), (None, "")
 
 
 class Scripted(BaseHTTPRequestHandler):
@@ -19,6 +19,8 @@ class Scripted(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers.get("content-length", 0)))
         self.server.seen.append(self.headers)
         status, text = self.server.script[min(len(self.server.seen), len(self.server.script)) - 1]
+        if status is None:
+            return
         body = text if status == 200 else f"<Error><Code>{text}</Code><Message>No.</Message></Error>"
         self.send_response(status)
         self.send_header("content-type", "application/xml")
@@ -53,6 +55,11 @@ def test_a_writes_condition_and_checksum_are_signed(server):
 
 def test_a_write_that_raced_another_is_tried_again(server):
     assert answering(server, (409, "ConditionalRequestConflict"), WRITTEN, TAKEN).create("a/b", b"")
+
+
+@pytest.mark.parametrize(("found", "has_won"), [("ours", True), ("theirs", False)])
+def test_a_write_whose_reply_was_lost_learns_whether_it_won(server, found, has_won):
+    assert answering(server, LOST, TAKEN, (200, found), LOST, TAKEN).create("a/b", b"ours") is has_won
 
 
 def test_a_store_that_overwrites_is_refused_and_one_that_does_not_is_tried_only_once(server):

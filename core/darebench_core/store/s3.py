@@ -85,7 +85,7 @@ class S3Store(Store):
             if (created := self._put(key, data)) is None:
                 raise StoreUnavailable(f"the bucket of {self.location} was made, and is not there yet")
         # Some stores ignore the condition and overwrite. The same bytes again show that, and harm nothing.
-        if created and not self._keeps_first and self._put(key, data):
+        if created and not self._keeps_first and self._put(key, data, is_repeat=True):
             raise DareError(f"{self.location} lets an object be written twice", remedy=_USE_ANOTHER)
         self._keeps_first = True
         return created
@@ -126,7 +126,7 @@ class S3Store(Store):
             )
             raise DareError(f"{name} cannot be deleted: {_said(error, 'Message')}", remedy=remedy) from None
 
-    def _put(self, key: str, data: bytes) -> bool | None:
+    def _put(self, key: str, data: bytes, *, is_repeat: bool = False) -> bool | None:
         """Whether it was written, or None if there is no bucket. Object lock demands the checksum."""
         name = self._prefix + check_key(key)
         checksum = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
@@ -146,7 +146,9 @@ class S3Store(Store):
                     raise DareError(cause, remedy=_CHECK_KEY) from None
                 if _status(error) != 412:
                     raise
-                return False
+                # A write whose reply was lost is sent again, and is then refused for its own object.
+                was_retried = error.response["ResponseMetadata"].get("RetryAttempts")
+                return bool(was_retried) and not is_repeat and self.get(key) == data
             if self._encryption and not reply.get("ServerSideEncryption"):
                 raise DareError(f"{self.location} stored {key} without encrypting it", remedy=_CHECK_KEY)
             return True
