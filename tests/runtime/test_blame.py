@@ -16,6 +16,7 @@ from darebench_core.spec.campaign import Limits
 from darebench_core.spec.usage import Prices, Usage
 from darebench_core.spec.workspace import File
 from darebench_core.trace.exchanges import log_usage
+from tests.support.agent_apis import served
 from tests.support.endpoint import USAGE, Endless, Raw, Say, Stall, Status, StreamError, call, sse
 from tests.support.tiny_agent import TinySandboxes, attempt_spec, make_task, tool_loop
 
@@ -107,6 +108,46 @@ async def test_a_refused_image_is_the_agents_only_if_it_broke_it(make_endpoint, 
     endpoint = make_endpoint([call("read", path="a.png"), refusal])
 
     assert (await attempt(endpoint.spec(vision=True), looks, task)).reason == reason
+
+
+HELLO = {"role": "user", "content": "Hello."}
+RESULT = {"role": "tool", "tool_call_id": "one", "content": "Done."}
+UNANSWERED = "An assistant message with 'tool_calls' must be followed by tool messages"
+NO_IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+
+
+def calling(arguments="{}"):
+    entry = {"id": "one", "type": "function", "function": {"name": "look", "arguments": arguments}}
+    return {"role": "assistant", "tool_calls": [entry]}
+
+
+@pytest.mark.parametrize(
+    ("history", "refusal", "reason"),
+    [
+        ([calling(), HELLO], UNANSWERED, "malformed_call"),
+        ([RESULT], "unexpected `tool_use_id` found in `tool_result` blocks", "malformed_call"),
+        ([calling("{path"), RESULT], "Expecting property name enclosed in double quotes", "malformed_call"),
+        ([{"role": "user", "content": " "}], "text content blocks must be non-empty", "malformed_call"),
+        ([{"role": "user", "content": [NO_IMAGE]}], "Invalid image.", "malformed_call"),
+        ([calling(), RESULT], UNANSWERED, "endpoint_refused"),
+        ([RESULT], '"auto" tool choice requires --tool-call-parser to be set', "endpoint_refused"),
+    ],
+)
+async def test_a_refusal_is_an_own_agents_if_it_names_a_mistake_that_is_there(
+    make_endpoint, history, refusal, reason
+):
+    async with served(make_endpoint([Status(400, refusal)]).spec(vision=True)) as gateway:
+        await gateway.post("chat", messages=[HELLO, *history])
+
+    assert gateway.record.ending.reason == reason
+
+
+async def test_a_mistake_that_the_endpoint_let_pass_does_not_explain_a_later_refusal(make_endpoint):
+    async with served(make_endpoint(["Hi.", Status(400, "Too many tool calls.")]).spec()) as gateway:
+        for _ in range(2):
+            await gateway.post("chat", messages=[HELLO, RESULT])
+
+    assert gateway.record.ending.reason == "endpoint_refused"
 
 
 @EXECUTORS

@@ -10,6 +10,7 @@ import json
 from collections.abc import Sequence
 
 from darebench_controller.gateway.completions import Completion
+from darebench_controller.gateway.mistakes import explains_refusal
 from darebench_core.chat.faults import is_size_limit
 from darebench_core.chat.protocol import Fault, FaultKind
 from darebench_core.spec.outcomes import EndReason
@@ -17,6 +18,7 @@ from darebench_core.spec.workspace import File
 from darebench_core.trace.dialect import Dialect
 from darebench_core.trace.exchanges import ModelExchange, content_images, content_text
 from darebench_core.trace.steps import parse_arguments
+from darebench_core.values import JsonObject
 
 _REASONS: dict[FaultKind, EndReason] = {
     "unreachable": "endpoint_down",
@@ -34,14 +36,22 @@ _ABOUT_CONTENT = (None, 400, 415, 422)  # a 404, for one, says nothing of what t
 _IMAGE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 
 
-def blame(fault: Fault, exchanges: Sequence[ModelExchange], given: Sequence[File] = ()) -> EndReason:
-    """For a fault in the last of `exchanges`, in a task with the files `given`."""
+def blame(
+    fault: Fault, exchanges: Sequence[ModelExchange], given: Sequence[File] = (), *, is_verbatim: bool = False
+) -> EndReason:
+    """For a fault in the last of `exchanges`, in a task with the files `given`.
+
+    `is_verbatim` says that the agent wrote the whole request, and no runtime of ours.
+    """
     accepted = next((exchange for exchange in reversed(exchanges[:-1]) if exchange.reply), None)
-    if fault.kind == "bad_request" and fault.status in _ABOUT_CONTENT and accepted is not None:
-        new_images = _images(exchanges[-1]) - _images(accepted)
+    if fault.kind == "bad_request" and fault.status in _ABOUT_CONTENT and (accepted or is_verbatim):
+        before = accepted.messages if accepted else ()
+        new_images = _images(exchanges[-1].messages) - _images(before)
         if any(_is_agents_broken_image(url, given) for url in new_images):
             return "malformed_call"
-        if is_malformed(accepted) and "image" not in fault.message.lower():
+        if accepted and is_malformed(accepted) and "image" not in fault.message.lower():
+            return "malformed_call"
+        if is_verbatim and explains_refusal(exchanges[-1].messages, fault.message, before):
             return "malformed_call"
     return _REASONS[fault.kind]
 
@@ -77,8 +87,8 @@ def _size(value: object) -> int:
     return len(json.dumps(value, ensure_ascii=False).encode())
 
 
-def _images(exchange: ModelExchange) -> set[str]:
-    return {url for message in exchange.messages for url in content_images(message.get("content"))}
+def _images(messages: Sequence[JsonObject]) -> set[str]:
+    return {url for message in messages for url in content_images(message.get("content"))}
 
 
 def _is_agents_broken_image(url: str, given: Sequence[File]) -> bool:

@@ -264,7 +264,7 @@ class ModelRoute:
         record = self._record
         if call.origin == "foreign" or fault.kind == "context_overflow":
             return
-        reason = blame(fault, record.own_exchanges, self._given)
+        reason = blame(fault, record.own_exchanges, self._given, is_verbatim=bool(call.request.original))
         if record.ending and record.ending.reason == "deadline" and not is_graded(reason):
             # The time went into a try that the endpoint then lost, so it was never the agent's.
             record.ending = Ending(reason, fault.message)
