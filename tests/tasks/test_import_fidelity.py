@@ -27,6 +27,11 @@ def task_of(tmp_path):
         "What is the capital of Texas, USA?, Austin",
         "Name the capital of Texas, USA,Austin",
         "What is 1,000 + 1?,1001",
+        "What is max(3,4)?,4",
+        "How many metres make a kilometre?,1,000",
+        "How far is it?,1,250\nName the capital,Austin",
+        "Find max(3,4),4\nName the capital,Austin",
+        "Capital of Texas,USA?,Austin\nName the capital,Austin",
         "Where is the Alamo?,San Antonio, Texas",
     ],
 )
@@ -47,6 +52,21 @@ def test_a_comma_that_may_belong_to_its_cell_never_shifts_the_key(task_of, row):
 )
 def test_a_row_that_was_typed_with_spaces_or_left_short_is_read(task_of, row):
     assert task_of(f"question,answer,category\n{row}\n").scorer.gold == "Austin"
+
+
+def test_where_no_row_is_short_a_small_number_may_stand_before_a_larger(task_of):
+    assert task_of("question,answer,points\nHow many?,1,250\nAnd now?,2,\n").scorer.gold == "1"
+
+
+def test_an_answer_may_stand_before_its_question_in_a_short_row(task_of):
+    assert task_of("answer,question,category\nAustin,Capital of Texas?\n").scorer.gold == "Austin"
+
+
+def test_a_short_row_that_lacks_a_cell_in_its_middle_is_refused(task_of):
+    saved = "question,context,answer,category\nCapital of Texas?,Austin,maps\nAnd here?,Peru,Lima,maps\n"
+    with pytest.raises(BadInput, match=r"row 2: is short, and ends in 'maps'"):
+        task_of(saved)
+    assert task_of(saved.replace("?,Austin", "?,,Austin")).scorer.gold == "Austin"
 
 
 @pytest.mark.parametrize("cell", ["P(A|B); P(B|A); P(A)", "A) P(A|B) B) P(A)", "{x|x>0}; {0}", "2|x|; 3|x|"])

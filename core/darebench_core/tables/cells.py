@@ -49,6 +49,7 @@ class Cut(str):
     """A CSV cell that is not in quotes, and that ends at a comma which may belong to its text."""
 
     cells_after: int
+    rest: str  # the next cell
 
 
 class Faulty(str):
@@ -61,6 +62,7 @@ class Line(NamedTuple):
     number: int  # as an editor or a spreadsheet shows it
     cells: dict[int, str]  # by place, and without the blank ones
     fault: BadInput | None = None
+    width: int = MAX_COLUMNS  # of a CSV line: its cells, with the blank ones
 
 
 def trimmed(text: str) -> str:

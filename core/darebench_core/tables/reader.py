@@ -229,7 +229,31 @@ def _delimited(text: str, path: Path, layout: Layout) -> tuple[str, list[Line]]:
     lines = bounded(delimited_lines(text, delimiter, path), path)
     if lines[-1].fault:
         raise lines[-1].fault
+    header = headers[delimiter]
+    if any(line.number > header.number and 1 < line.width <= max(header.cells) for line in lines):
+        lines = _with_gaps_refused(header, list(delimited_lines(text, delimiter, path, is_ragged=True)), path)
     return delimiter, lines
+
+
+def _with_gaps_refused(header: Line, lines: list[Line], path: Path) -> list[Line]:
+    """A short row is taken to lack its last cells, unless it ends in what only a later column holds."""
+    last = max(header.cells)
+    places: dict[str, set[int]] = {}
+    for line in lines:
+        for place, cell in line.cells.items() if line.number > header.number and line.width > last else ():
+            places.setdefault(cell, set()).add(place)
+
+    def checked(line: Line) -> Line:
+        if line.number <= header.number or line.width > last:
+            return line
+        place, cell = max(line.cells.items())
+        if min(places.get(cell, [place])) <= place or readings(cell[:100]):
+            return line
+        cause = f"is short, and ends in {cell[:40]!r}, which other rows have in a later column"
+        remedy = "Give the row a delimiter for each cell, also for those that are empty."
+        return line._replace(fault=BadInput(cause, file=path, field=f"row {line.number}", remedy=remedy))
+
+    return list(map(checked, lines))
 
 
 def _from_header(lines: list[Line], layout: Layout) -> list[Line]:
@@ -277,7 +301,7 @@ def _places(header: Line, body: Sequence[Line], layout: Layout, path: Path) -> d
 
 def _rows(header: Line, body: Sequence[Line], places: Mapping[int, str], path: Path) -> Iterator[TableRow]:
     width, is_first = max(header.cells) + 1, True
-    for number, cells, fault in body:
+    for number, cells, fault, _ in body:
         # Exports that were joined repeat their header, and Markdown has rules and fences.
         if not fault and (cells == header.cells or all(map(_RULE.fullmatch, cells.values()))):
             continue

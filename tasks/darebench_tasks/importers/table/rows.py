@@ -122,6 +122,8 @@ def _refuse_cut_cells(row: TableRow) -> None:
     # If the question took in the next cell, another would have to be left for the answer.
     for column, cells_needed in (("question", 2), ("answer", 1), ("choices", 1)):
         if isinstance(cell := row[column], Cut) and cell.cells_after >= cells_needed:
+            if cell.rest == row["question"] and cell.rest.endswith("?"):
+                continue  # the question's own column comes next
             cause = f"ends at the comma after {cell[-30:]!r}, which may belong to its text"
             raise bad_cell(column, cause, "Put the whole cell in double quotes, to show where it ends.")
 
