@@ -14,12 +14,13 @@ from darebench_core.evidence.reader import CampaignEvidence
 from darebench_core.files.documents import parse_yaml, validate
 from darebench_core.files.text import MAX_TEXT_BYTES, read_bytes, read_text
 from darebench_core.spec.campaign import Campaign
+from darebench_core.spec.environment import Environment
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.site import with_paths_from
 from darebench_core.spec.task import Task
 from darebench_core.spec.workspace import File
 from darebench_core.task_file.assets import stays_inside
-from darebench_tasks.sources import Selection, find_tasks, load_tasks, select
+from darebench_tasks.sources import Found, Selection, find_tasks, load_tasks, select
 
 if TYPE_CHECKING:
     from darebench_controller.service.task_sets import TaskSet
@@ -50,6 +51,17 @@ def build_submission(
         campaign = with_build_context(campaign, base)
         skills = {model.name: _skills(model, base, client) for model in campaign.models if model.skills}
     return Submission(campaign, tasks, local_user(), skills)
+
+
+def tasks_to_lint(sources: Sequence[str], selection: Selection) -> tuple[tuple[Found, ...], Environment]:
+    """With their default environment. A campaign file, given alone, stands for its tasks."""
+    file = Path(sources[0])
+    if len(sources) > 1 or file.suffix.lower() not in (".yaml", ".yml"):
+        return find_tasks(sources, Path(), selection), Environment()
+    campaign = validate(Campaign, read_fields(file), file)
+    with located(file=file):
+        found = find_tasks(campaign.tasks, file.parent, selection)
+        return found, with_build_context(campaign, file.parent).environment
 
 
 def local_user() -> str:

@@ -60,6 +60,7 @@ def test_tasks_share_one_build_and_a_regrade_gets_the_stored_lock(cli, index):
     said = cli("run", "c.yaml").stderr
     assert (said.count("Resolving"), said.count("Building")) == (1, 1)
     assert scores(cli) == [("null", 0), ("null", 0), ("oracle", 1), ("oracle", 1)]
+    assert cli.json("tasks", "lint", "c.yaml", "--only", "plain") == []
 
     write_wheel(index, "pear", "3.0", source="raise SystemExit")
     for part in ("package-locks", "layers"):

@@ -25,11 +25,9 @@ from darebench_core.spec.task import Task
 
 
 def with_default_environment(submission: Submission) -> Submission:
-    default, none = submission.campaign.environment, Environment()
-    if default == none:
+    if (default := submission.campaign.environment) == Environment():
         return submission
-    tasks = (_within(task, default) if task.environment == none else task for task in submission.tasks)
-    return replace(submission, tasks=tuple(tasks))
+    return replace(submission, tasks=tuple(task.with_default(default) for task in submission.tasks))
 
 
 def with_locks(submission: Submission, stored: CampaignEvidence | None, say: Say) -> Submission:

@@ -176,3 +176,8 @@ class Task(Frozen):
     @property
     def judged(self) -> bool:
         return self.scorer.type != "automated"
+
+    def with_default(self, environment: Environment) -> "Task":
+        """Under a campaign's environment, which holds where the task names none."""
+        is_own = self.environment != Environment()
+        return self if is_own else self.model_copy(update={"environment": environment})

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 from darebench_core.errors import BadInput, DareError, located
 from darebench_core.grading.code_jobs import CodeRunner, ScriptJob, ScriptResult
+from darebench_core.spec.environment import Environment
 from darebench_core.spec.task import Task
 from darebench_core.task_file.assets import MissingFixture
 from darebench_tasks.lint.findings import Fault, Finding
@@ -20,6 +21,8 @@ from darebench_tasks.sources import Found, load
 
 __all__ = ["Finding", "lint_tasks"]
 
+_BASE = Environment()
+
 
 async def lint_tasks(
     tasks: Sequence[Found],
@@ -27,13 +30,17 @@ async def lint_tasks(
     concurrency: int = 2,
     on_done: Callable[[], None] = lambda: None,
     play: Play | None = None,
+    default: Environment = _BASE,
 ) -> list[Finding]:
-    """`play` runs the oracle, which a task with tools, a service or a user needs."""
+    """`play` runs the oracle, which a task with tools, a service or a user needs.
+
+    `default` is a campaign's environment.
+    """
     slots = asyncio.Semaphore(concurrency)
 
     async def one(task: Found) -> list[Finding]:
         async with slots:
-            faults = await _faults(task, runner, play)
+            faults = await _faults(task, runner, play, default)
         on_done()
         return [Finding(task=task.id, code=code, message=message) for code, message in faults]
 
@@ -45,9 +52,9 @@ async def lint_tasks(
     return [finding for job in jobs for finding in job.result()]
 
 
-async def _faults(found: Found, runner: CodeRunner, play: Play | None) -> list[Fault]:
+async def _faults(found: Found, runner: CodeRunner, play: Play | None, default: Environment) -> list[Fault]:
     try:
-        task = load(found)
+        task = load(found).with_default(default)
         if task.unmet:
             return [("not_applicable", f"{task.unmet}. {task.unmet_because}".strip())]
         solved: ScriptResult | None = await played(task, play) if task.is_interactive else None

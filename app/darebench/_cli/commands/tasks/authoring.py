@@ -4,7 +4,7 @@ import os
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,6 +16,7 @@ from darebench_core.errors import BadInput
 from darebench_core.plurals import counted
 
 if TYPE_CHECKING:
+    from darebench_core.spec.environment import Environment
     from darebench_tasks.lint import Finding
     from darebench_tasks.sources import Found
 
@@ -41,14 +42,22 @@ def export(sources: Sources, out: Out, only: Only = None, as_json: Json = False)
     save(load_tasks(sources, Path(), Selection(only=tuple(only or ()))), out, as_json)
 
 
-def lint(sources: Sources, only: Only = None, as_json: Json = False) -> None:
+def lint(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="PATH", help="Name folders, task files or suites, or one campaign file."),
+    ],
+    only: Only = None,
+    as_json: Json = False,
+) -> None:
     """Try graders and solutions in the sandbox, and look for leaks. The exit status is 1 on any finding."""
     import asyncio
 
-    from darebench_tasks.sources import Selection, find_tasks
+    from darebench._campaign_file import tasks_to_lint
+    from darebench_tasks.sources import Selection
 
-    found = find_tasks(sources, Path(), Selection(only=tuple(only or ())))
-    findings = asyncio.run(_lint_in_sandboxes(found))
+    found, default = tasks_to_lint(sources, Selection(only=tuple(only or ())))
+    findings = asyncio.run(_lint_in_sandboxes(found, default))
     if as_json:
         print_json(findings)
     else:
@@ -60,7 +69,7 @@ def lint(sources: Sources, only: Only = None, as_json: Json = False) -> None:
     raise typer.Exit(1 if findings else 0)
 
 
-async def _lint_in_sandboxes(found: "tuple[Found, ...]") -> "list[Finding]":
+async def _lint_in_sandboxes(found: "tuple[Found, ...]", default: "Environment") -> "list[Finding]":
     from rich.progress import Progress
 
     from darebench._cli.output.install_bar import InstallBar
@@ -74,7 +83,8 @@ async def _lint_in_sandboxes(found: "tuple[Found, ...]") -> "list[Finding]":
         async with open_sandboxes("auto", note, SandboxSettings(progress=installing)) as sandboxes:
             with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
                 done = partial(progress.advance, progress.add_task("Checking", total=len(found)))
-                return await lint_tasks(found, sandboxes, at_once, done, partial(play, sandboxes=sandboxes))
+                playing = partial(play, sandboxes=sandboxes)
+                return await lint_tasks(found, sandboxes, at_once, done, playing, default)
 
 
 def curate(
