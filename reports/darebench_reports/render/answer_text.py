@@ -111,7 +111,8 @@ class AnswerText:
                 if is_cheaper
                 else "No known cost sets it apart, so any of them will do"
             )
-            yield f"It scores the same as {w.listed((each.model for each in equals), 4)}. {why}. {self._at_worst}"
+            names = w.listed((each.model for each in equals), 4)
+            yield f"It scores the same as {names}. {why}. {self._at_worst}"
         elif found.certainty == "close":
             yield (
                 f"It has the highest score, but chance could explain its lead over "
