@@ -45,6 +45,15 @@ def parse_json(source: bytes | str) -> Any:
     return value
 
 
+def object_in(source: bytes | str) -> JsonObject | None:
+    """None unless all of it is one JSON object."""
+    try:
+        value = parse_json(source)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def _finite(literal: str) -> float | None:
     number = float(literal)
     return None if abs(number) == float("inf") else number

@@ -214,12 +214,16 @@ def text_of(message: JsonObject) -> str:
     return "\n".join(part["text"] for part in parts_of(message) if part["type"] == "text")
 
 
-def count(source: Any, *path: str) -> int | None:
-    """The token count at this path of a usage object, if there is one."""
+def value_at(source: Any, *path: str) -> Any:
     for key in path:
         source = source.get(key) if isinstance(source, dict) else None
-    is_number = isinstance(source, int | float) and not isinstance(source, bool)
-    return int(source) if is_number and 0 <= source < 2**53 else None
+    return source
+
+
+def count(source: Any, *path: str) -> int | None:
+    """The token count at this path of a usage object, if there is one."""
+    value = value_at(source, *path)
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
 
 
 def billed_usd(usage: JsonObject | None) -> float | None:

@@ -22,7 +22,7 @@ from darebench_core.chat.events import Failed, cut_short, not_the_api
 from darebench_core.chat.protocol import ChatRequest, Reply, StopReason, ToolCall
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import Usage
-from darebench_core.values import JsonObject, canonical_json, parse_json
+from darebench_core.values import JsonObject, canonical_json, object_in
 
 USUAL_OUTPUT_TOKENS = 32_000  # this API requires a limit
 BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 31_000}
@@ -191,11 +191,7 @@ def _said(message: JsonObject, reply: Reply | None) -> list[JsonObject]:
 
 def input_of(written: str) -> JsonObject:
     """This API has no way to say that a call's arguments were broken."""
-    try:
-        arguments = parse_json(written)
-    except ValueError:
-        return {}
-    return arguments if isinstance(arguments, dict) else {}
+    return object_in(written) or {}
 
 
 def _usage(raw: JsonObject) -> Usage | None:

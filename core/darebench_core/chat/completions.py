@@ -23,7 +23,7 @@ from darebench_core.chat.events import DONE, Failed, cut_short, not_the_api
 from darebench_core.chat.protocol import ChatRequest, Reply, StopReason, ToolCall
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import Usage
-from darebench_core.values import JsonObject, canonical_json, parse_json
+from darebench_core.values import JsonObject, canonical_json, object_in
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
 _STOPS: dict[str, StopReason] = {
@@ -372,10 +372,7 @@ def _is_another(call: _PartialCall, piece: JsonObject) -> bool:
     if not str(opening).lstrip().startswith("{"):
         return False
     call.looks += 1
-    try:
-        return isinstance(parse_json("".join(call.arguments)), dict)
-    except ValueError:
-        return False
+    return object_in("".join(call.arguments)) is not None
 
 
 COMPLETIONS = Adapter(

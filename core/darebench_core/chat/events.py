@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from darebench_core.chat.protocol import Fault, ModelError
 from darebench_core.streams import EventParser, TooLong
-from darebench_core.values import JsonObject, parse_json
+from darebench_core.values import JsonObject, object_in
 
 MAX_EVENT_BYTES = 8 * 2**20  # one event may hold the whole reply
 # Above what models write at most, unless an entry's own limit or window says otherwise.
@@ -69,10 +69,6 @@ async def _payloads(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
 def _event(payload: bytes) -> JsonObject:
     if payload == b"[DONE]":
         return DONE
-    try:
-        event = parse_json(payload)
-    except ValueError:
-        event = None
-    if not isinstance(event, dict):
+    if (event := object_in(payload)) is None:
         raise not_the_api(payload.decode("utf-8", "replace"))
     return event

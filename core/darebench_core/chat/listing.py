@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import httpx
 
-from darebench_core.chat.adapter import count
+from darebench_core.chat.adapter import count, value_at
 from darebench_core.chat.route import below, route_to
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import Prices
@@ -101,7 +101,7 @@ async def _entries(http: httpx.AsyncClient, base: httpx.URL, spec: ModelSpec) ->
         entries = entries["data"] or []  # an empty Ollama gives null
     if not isinstance(entries, list):
         return None
-    if spec.api == "anthropic" and all(_at(entry, "id") != spec.model_id for entry in entries):
+    if spec.api == "anthropic" and all(value_at(entry, "id") != spec.model_id for entry in entries):
         # Anthropic's list comes in pages, and leaves out aliases.
         entry = await fetch_json(http, below(base, f"/models/{quote(spec.model_id, safe='')}"))
         return [*entries, entry | {"id": spec.model_id}] if entry.get("type") == "model" else entries
@@ -128,7 +128,7 @@ async def _fetch(http: httpx.AsyncClient, url: httpx.URL, body: JsonObject | Non
 
 
 def read_listing(entries: list[Any], model_id: str) -> Listing:
-    by_id = {entry["id"]: entry for entry in entries if isinstance(_at(entry, "id"), str)}
+    by_id = {entry["id"]: entry for entry in entries if isinstance(value_at(entry, "id"), str)}
     sample: JsonObject = next(iter(by_id.values()), {})
     server = "openrouter" if "top_provider" in sample else _OWNERS.get(str(sample.get("owned_by")))
     names = [model_id, f"{model_id}:latest", re.sub(r":(nitro|floor|exacto)$", "", model_id)]
@@ -142,7 +142,7 @@ def read_listing(entries: list[Any], model_id: str) -> Listing:
         is_listed=True,
         server=server,
         window=next(filter(None, (count(entry, *path) for path in _WINDOWS)), None),
-        vision=_holds(_at(entry, "architecture", "input_modalities"), "image"),
+        vision=_holds(value_at(entry, "architecture", "input_modalities"), "image"),
         prices=_prices(entry.get("pricing")) if server == "openrouter" else None,
     )
 
@@ -160,7 +160,7 @@ def _prices(per_token: Any) -> Prices | None:
 async def _with_details(listing: Listing, http: httpx.AsyncClient, root: httpx.URL, model_id: str) -> Listing:
     if listing.server == "llama.cpp":
         props = await fetch_json(http, below(root, "/props"))
-        vision = _at(props, "modalities", "vision")
+        vision = value_at(props, "modalities", "vision")
         return replace(
             listing,
             window=count(props, "default_generation_settings", "n_ctx") or listing.window,
@@ -172,7 +172,7 @@ async def _with_details(listing: Listing, http: httpx.AsyncClient, root: httpx.U
         loaded = (await fetch_json(http, below(root, "/api/ps"))).get("models")
         if isinstance(loaded, list):
             shown = await fetch_json(http, below(root, "/api/show"), {"model": model_id})
-            ours = (entry for entry in loaded if _at(entry, "name") in (model_id, f"{model_id}:latest"))
+            ours = (entry for entry in loaded if value_at(entry, "name") in (model_id, f"{model_id}:latest"))
             return replace(
                 listing,
                 server="ollama",
@@ -180,12 +180,6 @@ async def _with_details(listing: Listing, http: httpx.AsyncClient, root: httpx.U
                 vision=_holds(shown.get("capabilities"), "vision"),
             )
     return listing
-
-
-def _at(source: Any, *path: str) -> Any:
-    for key in path:
-        source = source.get(key) if isinstance(source, dict) else None
-    return source
 
 
 def _holds(words: Any, word: str) -> bool | None:

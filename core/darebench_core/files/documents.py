@@ -63,13 +63,13 @@ for _kind, _pattern in {
         _loader.add_implicit_resolver(_TAG + _kind, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
-def parse_yaml(text: str, file: Path | str, first_line: int = 1, *, as_text: bool = False) -> Any:
+def parse_yaml(text: str, file: Path | str, *, as_text: bool = False) -> Any:
     try:
         _refuse_excess(text, file)
         value = yaml.load(text, _TextLoader if as_text else _Loader)
     except yaml.MarkedYAMLError as error:
-        _refuse_odd_spaces(text, file, first_line)
-        where = None if error.problem_mark is None else f"line {error.problem_mark.line + first_line}"
+        _refuse_odd_spaces(text, file)
+        where = None if error.problem_mark is None else f"line {error.problem_mark.line + 1}"
         remedy = "Indent with spaces, give each key once, and quote values that hold ': ' or '#'."
         raise BadInput(f"is not valid YAML: {error.problem}", file=file, field=where, remedy=remedy) from None
     except (yaml.YAMLError, ValueError) as error:
@@ -112,10 +112,10 @@ def _refuse_excess(text: str, file: Path | str) -> None:
             raise BadInput(cause, file=file)
 
 
-def _refuse_odd_spaces(text: str, file: Path | str, first_line: int) -> None:
+def _refuse_odd_spaces(text: str, file: Path | str) -> None:
     """Text from a web page has them. They cannot be seen, and YAML stumbles only on a later line."""
     if found := _ODD_SPACE.search(text):
-        line = text.count("\n", 0, found.start()) + first_line
+        line = text.count("\n", 0, found.start()) + 1
         cause = "is not valid YAML: a no-break or wide space stands where a plain one belongs"
         raise BadInput(cause, file=file, field=f"line {line}", remedy="Type that line's spaces again.")
 

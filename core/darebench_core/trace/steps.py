@@ -28,7 +28,7 @@ from darebench_core.trace.exchanges import (
 from darebench_core.trace.general import GENERAL
 from darebench_core.trace.openclaw import OPENCLAW
 from darebench_core.trace.toolbox import attested_calls
-from darebench_core.values import Frozen, JsonObject, parse_json
+from darebench_core.values import Frozen, JsonObject, object_in
 
 TRACE_VERSION = 1
 MAX_ARGUMENT_DEPTH = 30
@@ -110,6 +110,12 @@ class Trace(Frozen):
     prompts: tuple[Prompted, ...] = ()
     steps: tuple[Step, ...] = ()
     foreign_tools: tuple[str, ...] = ()  # web and MCP routes that the agent tried to call by itself
+
+    @property
+    def in_order(self) -> list[Prompted | Step]:
+        """Each prompt, then the steps of its turn."""
+        items: list[Prompted | Step] = [*self.prompts, *self.steps]
+        return sorted(items, key=lambda item: item.turn)
 
     @property
     def agent_steps(self) -> tuple[Step, ...]:
@@ -200,11 +206,8 @@ def _results(log: Sequence[Event]) -> Iterator[tuple[str, _Place]]:
 
 
 def parse_arguments(text: str) -> JsonObject | None:
-    try:
-        parsed = parse_json(text or "{}")
-    except ValueError:
-        return None
-    return parsed if isinstance(parsed, dict) and _fits(parsed, MAX_ARGUMENT_DEPTH) else None
+    parsed = object_in(text or "{}")
+    return parsed if _fits(parsed, MAX_ARGUMENT_DEPTH) else None
 
 
 def _fits(value: Any, depth: int) -> bool:

@@ -15,7 +15,6 @@ from darebench_core.spec.usage import Usage
 from darebench_core.trace.attempt import Attempt
 from darebench_core.trace.steps import Step, build_trace
 from darebench_core.trace.toolbox import effects_by_step
-from darebench_reports.data.timeline import in_order
 from darebench_reports.figures.wording import cost, dollars
 
 _SHORT = 1200
@@ -34,7 +33,7 @@ def print_run(campaign: CampaignEvidence, run: Run, *, full: bool = False) -> No
     if shown.task and shown.task.system_prompt:
         say()
         _field("System prompt", shown.task.system_prompt, room, "bold")
-    for item in in_order(trace):
+    for item in trace.in_order:
         if isinstance(item, Step):
             _print_step(item, room)
             for effect in effects.get(item.number, ()):

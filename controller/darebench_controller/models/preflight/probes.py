@@ -4,6 +4,7 @@ import base64
 import io
 import random
 
+from darebench_core.chat.completions import call_entry
 from darebench_core.chat.protocol import ChatRequest, Reply
 from darebench_core.values import JsonObject
 
@@ -37,10 +38,7 @@ def tool_requests() -> tuple[ChatRequest, ...]:
 
 
 def with_tool_results(request: ChatRequest, reply: Reply) -> ChatRequest:
-    calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-        for call in reply.tool_calls
-    ]
+    calls = list(map(call_entry, reply.tool_calls))
     said = {"role": "assistant", "content": reply.text or None, "tool_calls": calls}
     results = (
         {"role": "tool", "tool_call_id": call["id"], "content": f"The code is {CODE}."} for call in calls

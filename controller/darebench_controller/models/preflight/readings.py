@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from darebench_controller.models.preflight.cures import SMALLEST_WINDOW, tools_cure, vision_cure, window_cure
 from darebench_controller.models.preflight.findings import PreflightFinding, failure, warning
 from darebench_core.chat.listing import Listing
 from darebench_core.chat.protocol import Reply
 from darebench_core.spec.model import ModelSpec
-from darebench_core.values import parse_json
+from darebench_core.values import object_in
 
 _CALL_AS_TEXT = re.compile(
     r"<\|?(tool_call|function[= _]|invoke |python_tag|minimax:tool_call)|\[TOOL_CALLS\]|tool▁call"
@@ -63,9 +62,8 @@ def missing_call(reply: Reply, spec: ModelSpec, listing: Listing) -> PreflightFi
 
 def odd_call(reply: Reply, spec: ModelSpec, listing: Listing) -> PreflightFinding | None:
     call = reply.tool_calls[0]
-    with suppress(ValueError):
-        if call.name == "read" and isinstance(parse_json(call.arguments), dict):
-            return None
+    if call.name == "read" and object_in(call.arguments) is not None:
+        return None
     cause = f"Told to call `read`, the model called {call.name[:60]!r} with {call.arguments[:120]!r}"
     return warning("odd_tool_call", cause, tools_cure(spec, listing))
 

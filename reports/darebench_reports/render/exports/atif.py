@@ -14,7 +14,6 @@ from darebench_core.trace.steps import Call, Step, build_trace
 from darebench_core.values import JsonObject, sha256
 from darebench_reports.analysis.notes import UNSIGNED
 from darebench_reports.data.media import picture_at
-from darebench_reports.data.timeline import in_order
 
 
 def atif_files(campaign: CampaignEvidence, run: Run) -> dict[str, bytes]:
@@ -28,7 +27,7 @@ def atif_files(campaign: CampaignEvidence, run: Run) -> dict[str, bytes]:
     steps = [
         {"step_id": number, "timestamp": _time(began, item.at)}
         | (_prompt(item) if isinstance(item, Prompted) else _step(item, run.model.prices, files))
-        for number, item in enumerate(in_order(trace), 1)
+        for number, item in enumerate(trace.in_order, 1)
     ]
     if not steps:
         return {}

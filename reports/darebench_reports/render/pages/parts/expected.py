@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from darebench_core.files.text import as_text
 from darebench_core.spec.task import ANSWER_FILE, Task
 from darebench_core.spec.workspace import Workspace
-from darebench_core.values import JsonObject, parse_json
+from darebench_core.values import object_in
 
 _LONGEST = 100_000
 _MOST_FIELDS = 50
@@ -31,15 +31,7 @@ def answer_fields(task: Task, workspace: Workspace | None, closing_message: str)
     if path:
         data = workspace.read(path) if workspace else None
         given = None if data is None else as_text(data[:_LONGEST]) or ("(not text)" if data else "(empty)")
-    ours, theirs = _object_in(gold), _object_in(given or "")
+    ours, theirs = object_in(gold), object_in(given or "")
     if ours and theirs and len(ours) <= _MOST_FIELDS:
         return [AnswerField(k, plain(v), plain(theirs[k]) if k in theirs else None) for k, v in ours.items()]
     return [AnswerField(path or "closing message", gold, given)]
-
-
-def _object_in(text: str) -> JsonObject | None:
-    try:
-        found = parse_json(text)
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None

@@ -17,7 +17,6 @@ from darebench_core.trace.exchanges import ModelExchange, Prompted, content_text
 from darebench_core.trace.steps import Call, Step, build_trace
 from darebench_core.trace.toolbox import effects_by_step
 from darebench_reports.data.media import picture_at, picture_in
-from darebench_reports.data.timeline import in_order
 from darebench_reports.render.pages.parts.citations import Remark, audit_remarks, judge_remarks, rule_remarks
 from darebench_reports.render.pages.parts.expected import AnswerField, answer_fields, plain
 
@@ -94,7 +93,7 @@ class RunView:
 
     @cached_property
     def items(self) -> list[Prompted | Step]:
-        return in_order(self.trace)
+        return self.trace.in_order
 
     @cached_property
     def remarks(self) -> list[Remark]:
