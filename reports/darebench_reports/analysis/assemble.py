@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from darebench_core.evidence.reader import Evidence
 from darebench_core.spec.labels import By
-from darebench_reports.data.cache import Listing, cached, list_models, shared_fingerprint
+from darebench_reports.data.cache import CampaignListing, cached, list_models, shared_fingerprint
 
 if TYPE_CHECKING:
     from darebench_reports.analysis.report import Report
@@ -43,13 +43,13 @@ def build_report(
     return _report(_listings(evidence, names, may_fork=may_fork), may_fork=may_fork, **options)
 
 
-def _listings(evidence: Evidence, names: Sequence[str], *, may_fork: bool) -> list[Listing]:
+def _listings(evidence: Evidence, names: Sequence[str], *, may_fork: bool) -> list[CampaignListing]:
     campaigns = map(evidence.open, dict.fromkeys(names))
     return [list_models(campaign, campaign.aliases, may_fork=may_fork) for campaign in campaigns]
 
 
 def _report(
-    listings: Sequence[Listing],
+    listings: Sequence[CampaignListing],
     *,
     prices: Path | None = None,
     encoding: str | None = None,

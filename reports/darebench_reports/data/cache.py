@@ -45,14 +45,14 @@ def cached(key: object, fingerprint: bytes, work: Callable[[], object]) -> Any:
     return msgpack.unpackb(body, use_list=False)
 
 
-class Listing(NamedTuple):
+class CampaignListing(NamedTuple):
     campaign: CampaignEvidence
     fingerprints: dict[str, bytes]  # by alias
 
 
-def list_models(campaign: CampaignEvidence, aliases: Sequence[str], *, may_fork: bool) -> Listing:
+def list_models(campaign: CampaignEvidence, aliases: Sequence[str], *, may_fork: bool) -> CampaignListing:
     found = map_models(_model_fingerprint, campaign, aliases, may_fork=may_fork, are_light=True)
-    return Listing(campaign, dict(zip(aliases, found, strict=True)))
+    return CampaignListing(campaign, dict(zip(aliases, found, strict=True)))
 
 
 def shared_fingerprint(campaign: CampaignEvidence, folder: str = "") -> bytes:

@@ -20,7 +20,7 @@ from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import Prices
 from darebench_core.store.protocol import PACKS_AT_ONCE
 from darebench_reports.data.audit_depth import AuditCoverage
-from darebench_reports.data.cache import Listing, cached, list_models, shared_fingerprint
+from darebench_reports.data.cache import CampaignListing, cached, list_models, shared_fingerprint
 from darebench_reports.data.decision import Decided
 from darebench_reports.data.facts import Fact, fact_of
 from darebench_reports.data.labels import UNLABELLED, TaskLabels
@@ -166,14 +166,14 @@ def load_results(
 ) -> list[Results]:
     """`may_fork` says that this process has one thread, so that it can read on every core."""
 
-    def listed(campaign: CampaignEvidence) -> Listing:
+    def listed(campaign: CampaignEvidence) -> CampaignListing:
         aliases = [alias for alias in campaign.aliases if visible(campaign.name, alias)]
         return list_models(campaign, aliases, may_fork=may_fork)
 
     return load_listed(map(listed, campaigns), may_fork=may_fork)
 
 
-def load_listed(listings: Iterable[Listing], *, may_fork: bool) -> list[Results]:
+def load_listed(listings: Iterable[CampaignListing], *, may_fork: bool) -> list[Results]:
     models = [model for listing in listings for model in _load(listing, may_fork=may_fork)]
     uses = Counter(model.name for model in models)
     return [qualified(model) if uses[model.name] > 1 else model for model in models]
@@ -183,7 +183,7 @@ def qualified(model: Results) -> Results:
     return replace(model, name=f"{model.entry.campaign}/{model.own_name}")
 
 
-def _load(listing: Listing, *, may_fork: bool) -> Iterable[Results]:
+def _load(listing: CampaignListing, *, may_fork: bool) -> Iterable[Results]:
     campaign, aliases = listing.campaign, list(listing.fingerprints)
     store = campaign.objects.store
     cached(
