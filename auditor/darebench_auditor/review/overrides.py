@@ -64,7 +64,8 @@ def enter_ruling(writer: VerdictWriter, ruling: ReviewerRuling) -> Run:
 
 
 def find_run(campaign: CampaignEvidence, run_id: str) -> Run:
-    found = list(islice(campaign.runs(wanted=lambda whole, _: bool(run_id) and whole.startswith(run_id)), 2))
+    ids = (slot.run_id for alias in campaign.aliases for slot in campaign.slots(alias))
+    found = list(islice(campaign.runs(wanted={it for it in ids if run_id and it.startswith(run_id)}), 2))
     if len(found) != 1:
         cause = (
             f"{'several runs' if found else 'no runs'} of {campaign.name} have ids that start with {run_id!r}"

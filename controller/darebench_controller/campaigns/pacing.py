@@ -108,7 +108,7 @@ class Pacer:
         context, before = self._context, {run.id: run for run in runs}
 
         def read(alias: str) -> list[Run]:
-            return list(context.stored.runs(alias, lambda run_id, _: run_id in before))
+            return list(context.stored.runs(alias, before))
 
         for alias in {run.model.alias for run in runs}:
             for run in await context.use_store(read, alias):

@@ -121,7 +121,7 @@ class AttemptWorker:
             return "live" if web == "live" else "off"
         earlier = self._context.host.evidence.open(web)
         ids = {s.run_id for alias in earlier.aliases for s in earlier.slots(alias) if s.task == task}
-        ends = (run.end.record for run in earlier.runs(wanted=lambda run_id, _: run_id in ids) if run.end)
+        ends = (run.end.record for run in earlier.runs(wanted=ids) if run.end)
         return tuple(
             event for end in ends for event in earlier.attempt(end).log if isinstance(event, ToolExchange)
         )

@@ -58,7 +58,7 @@ class CampaignContext:
     async def reread(self, run: Run) -> Run:
         def read() -> Run:
             self.require_current()
-            return next(self.stored.runs(run.model.alias, lambda run_id, _: run_id == run.id))
+            return next(self.stored.runs(run.model.alias, {run.id}))
 
         return await self.use_store(read)
 

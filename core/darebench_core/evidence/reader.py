@@ -1,6 +1,6 @@
 """The one reader. It verifies whatever it opens, and refuses a campaign that a seal shows to be short."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple, cast
@@ -40,8 +40,6 @@ from darebench_core.spec.task import Task
 from darebench_core.store.protocol import RECORDS_AT_ONCE, Store
 from darebench_core.trace.attempt import Attempt
 
-# Decides from a run's id and the keys of its records, before any is opened, whether it is wanted.
-RunFilter = Callable[[str, Sequence[str]], bool]
 _Keys = dict[str, str | None]  # each with the digest that a seal gives it
 
 
@@ -91,7 +89,7 @@ class Evidence:
                 f"{len(found)} runs have ids that start with {run_id!r}", remedy="Give more of it."
             )
         for campaign, alias, whole in found:
-            for run in campaign.runs(alias, lambda candidate, _: candidate == whole):  # noqa: B023
+            for run in campaign.runs(alias, {whole}):
                 return campaign, run
         remedy = "`darebench runs NAME` lists a campaign's runs."
         if refused:
@@ -198,8 +196,11 @@ class CampaignEvidence:
             f"{self.name} has no vendor {vendor!r}", remedy=f"Use one of: {', '.join(self.aliases)}.{names}"
         )
 
-    def runs(self, alias: str | None = None, wanted: RunFilter | None = None) -> Iterator[Run]:
-        """The runs of the current plan, and those of earlier plans that have a result: none is dropped."""
+    def runs(self, alias: str | None = None, wanted: Container[str] | None = None) -> Iterator[Run]:
+        """The runs of the current plan, and those of earlier plans that have a result: none is dropped.
+
+        With `wanted`, only the runs that have those ids are read.
+        """
         for name in self.aliases if alias is None else (alias,):
             yield from self._runs_of(name, *self._scopes_of(name), wanted)
 
@@ -230,7 +231,7 @@ class CampaignEvidence:
         audit = self._scope(layout.audit_scope(self.name, alias))
         return self._scope(layout.model_scope(self.name, alias)), audit
 
-    def _runs_of(self, alias: str, own: Scope, audit: Scope, wanted: RunFilter | None) -> Iterator[Run]:
+    def _runs_of(self, alias: str, own: Scope, audit: Scope, wanted: Container[str] | None) -> Iterator[Run]:
         entry, current = self.entry(alias), _repeats(alias, [self.plan])
         if entry.imported:  # nobody planned its repeats, so only a task with no run at all is missing
             current = dict.fromkeys(current, 1)
@@ -239,9 +240,8 @@ class CampaignEvidence:
 
         def listed() -> Iterator[tuple[Slot, _Keys]]:
             for slot in self.slots(alias):
-                keys = own.keys_of_run(slot.run_id) | audit.keys_of_run(slot.run_id)
-                if wanted is None or wanted(slot.run_id, list(keys)):
-                    yield slot, keys
+                if wanted is None or slot.run_id in wanted:
+                    yield slot, own.keys_of_run(slot.run_id) | audit.keys_of_run(slot.run_id)
 
         def read(found: tuple[Slot, _Keys]) -> tuple[Slot, list[Stored[RunRecord]]]:
             slot, keys = found

@@ -130,7 +130,7 @@ def _gradings(model: Results, failed: Sequence[Fact]) -> dict[str, _GraderFindin
     wanted = {fact.run_id for fact in failed if _from_records(fact) is None}
     if (campaign := model.source) and wanted:
         with suppress(Erased):
-            runs = campaign.runs(model.entry.alias, lambda run_id, _: run_id in wanted)
+            runs = campaign.runs(model.entry.alias, wanted)
             return {run.id: _grading(campaign, run) for run in runs}
     return {}
 

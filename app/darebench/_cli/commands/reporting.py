@@ -157,7 +157,7 @@ def compare(
     if summary:
         write_file(summary, summary_markdown(found, checks).encode())
     if as_json:
-        failures = [check.finding for check in checks if check.result == "fail"]
+        failures = [finding for each in found for finding in gate.failures(each)]
         result = result_of(checks) if checks else None
         print_json({"comparisons": found, "failures": failures, "result": result, "checks": checks})
     else:

@@ -37,7 +37,7 @@ def list_runs(
     aliases = [alias for alias in campaign.aliases if caller.sees(name, alias) and model in ("", alias)]
     ids, following = paging.take([slot.run_id for alias in aliases for slot in campaign.slots(alias)])
     wanted = set(ids)
-    runs = (run for alias in aliases for run in campaign.runs(alias, lambda run_id, _: run_id in wanted))
+    runs = (run for alias in aliases for run in campaign.runs(alias, wanted))
     return ResultPage(items=sorted(map(row_of, runs), key=lambda row: row.run_id), next=following)
 
 
@@ -100,7 +100,7 @@ def find_run(service: Service, caller: Grant, run_id: str) -> tuple[CampaignEvid
     campaign = _open(service, caller, caller.campaign)
     require_open_to_vendors(campaign)
     if caller.alias in campaign.aliases:
-        for run in campaign.runs(caller.alias, lambda candidate, _: candidate == run_id):
+        for run in campaign.runs(caller.alias, {run_id}):
             return campaign, run
     raise NotFound(f"there is no run {run_id!r}", remedy="Give the whole id.")
 

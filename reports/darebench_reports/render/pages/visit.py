@@ -104,7 +104,7 @@ class Visit:
         for alias in campaign.aliases:
             planned = (slot.run_id for slot in campaign.slots(alias))
             if self.visible(campaign.name, alias) and run_id in planned:
-                for run in campaign.runs(alias, lambda candidate, _: candidate == run_id):
+                for run in campaign.runs(alias, {run_id}):
                     return RunView(campaign, run, to_vendor=not self.sees_everything)
         raise NotFound(f"There is no run {run_id!r} in {campaign.name}.")
 
