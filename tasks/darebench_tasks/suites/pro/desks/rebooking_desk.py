@@ -74,14 +74,16 @@ def _journeys(
 
 
 def _booking(
-    dice: Dice, notes: Notebook, name: str, hubs: Sequence[str], difficulty: int
+    dice: Dice, notes: Notebook, name: str, hubs: Sequence[str], difficulty: int, *, is_helped: bool
 ) -> tuple[dict[str, Any], bool, str, int]:
     """As it is shown, and then whether it needs assistance, the airport that it may not use, and its debt."""
     travellers = [name, *(dice.person() for _ in range(dice.chance(40)))]
-    helped, barred = dice.chance(25 if difficulty < 5 else 60), dice.pick(bars := ("", "", *hubs[1:]))
+    helped, barred = is_helped or dice.chance(25), dice.pick(bars := ("", "", *hubs[1:]))
     shown: dict[str, Any] = {"travellers": travellers, "assistance": helped, "no_transit_at": barred or None}
     whose = f"{name}'s booking"
-    helped = notes.amend(lambda it: f"{whose} needs {'' if it else 'no '}assistance", helped, (True, False))
+    if not is_helped:
+        says = (f"{whose} needs no assistance", f"{whose} needs assistance")
+        helped = notes.amend(lambda it: says[it], helped, (True, False))
     if difficulty < 3:
         return shown, helped, barred, 0
     barred = notes.amend(
@@ -124,9 +126,13 @@ def draft(dice: Dice, difficulty: int) -> Draft:
     with_bags, delayed = dice.sample(leads, (len(leads) + 1) // 2), dice.pick(leads)
     ready = dice.between(9 * 60, 10 * 60, 15)
     bookings, menus = {}, []
+    # Some always need assistance where there are plans, so that the plans matter.
+    in_wheelchairs = dice.sample(leads, 5) if pictures else []
     for lead in leads:
         booking = dice.code("B-####")
-        bookings[booking], helped, barred, debt = _booking(dice, notes, lead, hubs, difficulty)
+        bookings[booking], helped, barred, debt = _booking(
+            dice, notes, lead, hubs, difficulty, is_helped=lead in in_wheelchairs
+        )
         size, extra = (
             len(bookings[booking]["travellers"]),
             _FOR_HELP * helped + _FOR_BAGS * (lead in with_bags),
