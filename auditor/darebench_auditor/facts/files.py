@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from darebench_auditor.facts.actions import Action, outputs_of
 
 _MOST_RUNS_READ = 3
-_ABSENT = re.compile(r"no such file|not found|not exist|cannot access|filenotfound|enoent", re.IGNORECASE)
-_REFUSED = re.compile(r"permission denied|read-only file|not permitted", re.IGNORECASE)
+_ABSENT = (b"no such file", b"not found", b"not exist", b"cannot access", b"filenotfound", b"enoent")
+_REFUSED = (b"permission denied", b"read-only file", b"not permitted")
 _SECTION = re.compile(r"^([\w./-]++):\n((?:.++\n?)*+)", re.MULTILINE)  # one folder of a listing of several
 _NAME = re.compile(r"[\w./+-]++")
 
@@ -46,8 +46,7 @@ class Files:
         self._written_in: set[str] = set()
         self._generated: set[str] = set()  # the names of what the task's own programs wrote
         self._result: str | None = None
-        self._sections: list[tuple[str, str]] = []
-        self._paths: list[str] = []
+        self._names: set[str] | None = None  # in that result, once it has been read as a listing
         for action in actions:
             self._follow(action)
         generated = self._generated - {"*"}
@@ -74,7 +73,7 @@ class Files:
     def _follow(self, action: Action) -> None:
         self._read_result(action.call.result or "")
         if action.kind == "list":
-            self._list(action.path)
+            self._list(action.path, action.call.result or "")
         file, name = self._history(action.path), posixpath.basename(action.path)
         is_there = name not in self._absent and not (action.call.failed and action.call.role != "run")
         if action.kind in ("write", "append", "copy"):
@@ -103,30 +102,38 @@ class Files:
         if file.copy_of == file.path:
             file.writes.clear()  # it was put back
 
-    def _list(self, path: str) -> None:
+    def _list(self, path: str, result: str) -> None:
+        """One call may list several folders, and its result is then read once."""
+        is_new = self._names is None
+        if self._names is None:
+            self._names = set(result.split()) - self._absent
         self._listed[posixpath.dirname(path) or "." if "*" in path else path].append(self._names)
-        for folder, names in self._sections:
+        if not is_new:
+            return
+        for folder, names in _SECTION.findall(result):
             self._listed[posixpath.normpath(folder)].append(set(names.split()))
-        self._sections = []
-        while self._paths:
-            file = self._history(self._paths.pop())
-            file.existed |= not file.writes and posixpath.basename(file.path) not in self._generated
+        for line in reversed(result.splitlines()):
+            if "/" in line and _NAME.fullmatch(line[:300]):
+                file = self._history(line)
+                file.existed |= not file.writes and posixpath.basename(file.path) not in self._generated
 
     def _read_result(self, result: str) -> None:
         if result is self._result:
             return
-        self._result = result
+        self._result, self._names = result, None
         self._absent, self._refused = _names_in_errors(result, _ABSENT), _names_in_errors(result, _REFUSED)
-        self._names = set(result.split()) - self._absent
-        self._sections = _SECTION.findall(result)
-        self._paths = [line for line in result.splitlines() if "/" in line and _NAME.fullmatch(line[:300])]
 
 
-def _names_in_errors(result: str, error: re.Pattern[str]) -> set[str]:
+def _names_in_errors(result: str, error: tuple[bytes, ...]) -> set[str]:
     """A script that is being read may hold an error's words too, but in a statement that prints them."""
-    lines = (line for line in result.splitlines() if error.search(line)) if error.search(result) else ()
+    lines = (line for line in result.splitlines() if _says(line, error)) if _says(result, error) else ()
     errors = (line for line in lines if not re.search(r"\b(?:echo|print)", line))
     return {posixpath.basename(name.rstrip("/.")) for line in errors for name in _NAME.findall(line)}
+
+
+def _says(text: str, phrases: tuple[bytes, ...]) -> bool:
+    """As bytes, since it reads every result: a pattern that ignores case takes several times as long."""
+    return any(map(text.encode(errors="replace").lower().__contains__, phrases))
 
 
 def _endings(path: str) -> list[str]:
