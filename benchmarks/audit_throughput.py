@@ -79,9 +79,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 def megabytes(bench: Bench, runs: int) -> dict[str, float]:
     name, env = f"runs-{runs}", os.environ | {"DAREBENCH_STORE": bench.store.location}
     fill(bench, name, 1, runs // TASKS)
-    # With no meta-judge the flagged runs stay pending, and `audit` says so by its status.
-    audit = measure([*DAREBENCH, "audit", name], env, status=1)
-    return {"audit": audit.megabytes, "verify": measure([*DAREBENCH, "verify", name], env).megabytes}
+    return {it: measure([*DAREBENCH, it, name], env).megabytes for it in ("audit", "verify")}
 
 
 def figures(scratch: Path, runs: int = 400) -> Iterator[Measurement]:
