@@ -54,6 +54,13 @@ def test_azures_header_is_chosen_by_its_host():
     assert route_to(spec, {"K": KEY}).headers["api-key"] == KEY
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_key_file_is_read_however_it_was_saved(tmp_path, encoding):
+    (tmp_path / "key").write_text(f"{KEY}\r\n", encoding)
+    spec = ModelSpec(name="m", base_url="http://host/v1", api_key_file=str(tmp_path / "key"))
+    assert route_to(spec, {}).headers["authorization"] == f"Bearer {KEY}"
+
+
 async def test_anthropic_gets_its_own_header_and_a_key_can_come_from_a_file(make_endpoint, tmp_path):
     (tmp_path / "key").write_text(f"{KEY}\n")
     endpoint = make_endpoint(kind=StrictAnthropic, key=KEY)

@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote
 import httpx
 
 from darebench_core.errors import BadInput
+from darebench_core.files.text import read_text
 from darebench_core.spec.model import ModelSpec
 from darebench_core.streams import ACCEPT_ENCODING
 
@@ -136,9 +137,9 @@ def _key(spec: ModelSpec, environ: Mapping[str, str]) -> str | None:
     if not spec.api_key_file:
         return None
     try:
-        key = Path(spec.api_key_file).expanduser().read_text("utf-8-sig", "replace").strip()
-    except (OSError, ValueError) as error:
-        cause = f"cannot read {spec.api_key_file}: {getattr(error, 'strerror', error)}"
+        key = read_text(Path(spec.api_key_file).expanduser()).strip()
+    except (BadInput, ValueError) as error:
+        cause = f"{spec.api_key_file}: {getattr(error, 'cause', error)}"
         raise _bad(spec, "api_key_file", cause, "Name a file that holds only the key.") from None
     _check_header(spec, "api_key_file", spec.api_key_file, key)
     return key
