@@ -19,13 +19,20 @@ import yaml
 
 from darebench._campaign_file import build_submission, read_fields
 from darebench_controller.campaigns.plan import accept
+from darebench_controller.service.control import Control
+from darebench_controller.service.journal import Journal, Order, TurnOutcome
 from darebench_controller.workers.recorder import Recorder
+from darebench_core.evidence import layout
+from darebench_core.evidence.records import Verdict
+from darebench_core.signing.keys import load_signer
 from darebench_core.spec.site import load_site
 from darebench_core.store.folder import FolderStore
 from darebench_core.task_file.writer import write_tasks
+from darebench_core.telemetry.progress import Progress
 from darebench_core.trace.attempt import Attempt
 from darebench_sandbox import toolchain_digest
 from darebench_tasks.sources import Selection
+from tests.release import rare_samples
 from tests.release import store_samples as samples
 from tests.release.installation import STORES, USER, installed, reply
 from tests.release.stored_bytes import files_in, readable
@@ -96,11 +103,33 @@ def store_agent():
     bench = Bench(FolderStore(Path("store")))
     Path("bot").mkdir()
     Path("bot/main.py").write_text("print(42)\n")
-    fields = samples.quiz("own", models=[{"name": "large", "endpoint": "lab", "executor": samples.AGENT}])
+    fields = samples.quiz(
+        "own", models=[{"name": "large", "endpoint": "lab", "executor": samples.AGENT}], web="live"
+    )
     epoch = accept(submission_in(write_campaign(fields)), bench.evidence, bench.ledger)
     made = Made(Recorder(bench.ledger, bench.evidence.open("own"), epoch.number))
     made.finish(made.runs()[0])
     made.seal()
+
+
+def store_rare_fields():
+    """With two verdicts that settle nothing, and a service's turn that its budget ended."""
+    bench = Bench(FolderStore(Path("store")))
+    epoch = accept(rare_samples.submission(), bench.evidence, bench.ledger)
+    recorder = Recorder(bench.ledger, bench.evidence.open("rare"), epoch.number)
+    run = next(run for run in recorder.campaign.runs() if run.task.id == "task_desk")
+    run = recorder.end(recorder.start(run), rare_samples.attempt(), window=32_768)
+    for scored in rare_samples.scores():
+        run = recorder.score(run, scored)
+    recorder.seal()
+    about = {"campaign": "rare", "alias": run.model.alias, "run_id": run.id, "score": run.score.digest}
+    for number, fields in enumerate([{"examined": False}, {"undecided": True}], 1):
+        bench.audit_ledger.append(Verdict(**about, number=number, state="clean", **fields))
+    bench.audit_ledger.seal("rare", layout.audit_scope("rare", run.model.alias))
+    journal = Journal(Control(bench.store, load_signer("controller")), bench.evidence)
+    progress = Progress(total=3, done=1, running=0, spent_usd=10, all_priced=False, seconds_left=60)
+    journal.begin(epoch, Order(regraded_since=epoch.at))
+    journal.end(epoch, TurnOutcome(phase="stopped", detail="The budget is spent.", progress=progress))
 
 
 def store_trials(here):
@@ -161,6 +190,7 @@ def store_everything(here):
     for fields in samples.stopping_early():
         here.types("run", write_campaign(fields), "--no-preflight")
     store_agent()
+    store_rare_fields()
     store_trials(here)
     store_import(here)
     control = store_service(here)
@@ -180,7 +210,8 @@ def store_everything(here):
 
 def traces_of_this_machine(folder, scratch):
     words = {str(scratch), str(ROOT), str(Path.home()), socket.gethostname(), getpass.getuser()} - {USER}
-    pattern = re.compile(b"|".join(rb"(?<!\w)%b(?!\w)" % re.escape(word.encode()) for word in words))
+    # A field's name is no trace, though `root` is a user's too.
+    pattern = re.compile(b"|".join(rb"(?<!\w)%b(?!\w|': )" % re.escape(word.encode()) for word in words))
     found = ((name, pattern.search(readable(name, data))) for name, data in files_in(folder).items())
     return [f"{name} holds {match[0].decode()!r}" for name, match in found if match]
 

@@ -1,4 +1,4 @@
-"""The tasks, campaigns and attempts that go into a release's store. They use every stored type."""
+"""The tasks, campaigns and attempts that go into a release's store."""
 
 import base64
 
@@ -83,7 +83,8 @@ def pilot_tasks(rubric):
 
 def quiz_tasks():
     """A judge scores them, so that running them again takes no sandbox."""
-    return [make_task(f"task_quiz_{number}", "llm_judge", solution=(), tags=("quiz",)) for number in range(2)]
+    labels = {"tags": ("quiz",), "category": "sums", "family": "products"}
+    return [make_task(f"task_quiz_{number}", "llm_judge", solution=(), **labels) for number in range(2)]
 
 
 _JUDGE = {"name": "judge", "endpoint": "lab", "prices": {"input": 1, "output": 2}}
@@ -147,7 +148,14 @@ def trial(name):
     return quiz(
         name,
         models=[{"name": vendor, **_DIRECT} for vendor in ("acme", "borealis")],
-        trial={"terms": [{"workload": "text", "tag": "quiz", "min_accuracy": 70, "max_cost_usd": 0.01}]},
+        trial={
+            "on_prem_only": True,
+            "terms": [
+                {"workload": "text", "tag": "quiz", "min_accuracy": 70, "max_cost_usd": 0.01},
+                {"category": "sums", "min_accuracy": 50},
+                {"family": "products", "min_accuracy": 50},
+            ],
+        },
     )
 
 

@@ -6,7 +6,7 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args, get_type_hints
+from typing import Literal, get_args, get_origin, get_type_hints
 
 import pytest
 from pydantic import BaseModel
@@ -35,6 +35,9 @@ _CONTROL_KINDS = {
     r"turns/.*\.order\.json": journal.Order,
     r"turns/.*\.ending\.json": journal.TurnOutcome,
 }
+
+# These are filled in only after a record is read.
+_NEVER_STORED = {"Token.revoked", "Environment.base"}
 
 each_release = pytest.mark.parametrize("release", releases(), ids=lambda folder: folder.name)
 
@@ -207,14 +210,37 @@ def types_within(annotation, found):
     return found
 
 
-def types_of(value):
+def fields_of(kind):
+    """Those that are stored, and can take more than one value."""
+    fields = {name: field for name, field in kind.model_fields.items() if not field.exclude}
+    return {
+        name: field
+        for name, field in fields.items()
+        if not (get_origin(field.annotation) is Literal and len(get_args(field.annotation)) == 1)
+    }
+
+
+def samples_in(value):
+    """The names of the types in it, and of their fields that do not have the default."""
     if isinstance(value, BaseModel):
-        return {type(value)} | types_of(dict(value))
+        kind = type(value)
+        given = {
+            field_name(kind, name)
+            for name, field in fields_of(kind).items()
+            if field.default_factory or getattr(value, name) != field.default
+        }
+        return {kind.__name__} | given | samples_in(dict(value))
     parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    return set().union(*map(types_of, parts))
+    return set().union(*map(samples_in, parts))
 
 
-def test_every_type_that_can_be_stored_is_in_some_releases_store(tmp_path):
+def field_name(kind, name):
+    """By the class that declares it."""
+    owner = next(each for each in reversed(kind.__mro__) if name in getattr(each, "model_fields", ()))
+    return f"{owner.__name__}.{name}"
+
+
+def test_every_type_and_field_that_can_be_stored_is_in_some_releases_store(tmp_path):
     readers = (method for _, method in inspect.getmembers(CampaignEvidence, inspect.isfunction))
     packs = [get_type_hints(method).get("return") for method in readers if method.__name__[0] != "_"]
     packs = [kind for kind in packs if inspect.isclass(kind)]
@@ -224,9 +250,11 @@ def test_every_type_that_can_be_stored_is_in_some_releases_store(tmp_path):
             types_within(kind, storable)
     for release in releases():
         with upgraded(release, tmp_path / release.name):
-            seen |= types_of(opened_objects())
-    assert seen >= set(get_args(get_args(AnyRecord)[0]))
-    assert sorted(kind.__name__ for kind in storable - seen) == [], (
+            seen |= samples_in(opened_objects())
+    wanted = {kind.__name__ for kind in storable}
+    wanted |= {field_name(kind, name) for kind in storable for name in fields_of(kind)}
+    assert wanted >= {"Seal", "Graded.note", "Environment.image"}
+    assert sorted(wanted - seen - _NEVER_STORED) == [], (
         "No stored release holds these. Add them to tests/release/make_store.py, raise the version, "
         "and run: python -m tests.release.make_store"
     )
