@@ -33,6 +33,15 @@ def cached(key: object, fingerprint: bytes, work: Callable[[], object]) -> Any:
 
     Take the fingerprint before the work, so that whatever changes meanwhile makes the entry stale.
     """
+    return unpacked(cached_bytes(key, fingerprint, work))
+
+
+def unpacked(body: bytes) -> Any:
+    return msgpack.unpackb(body, use_list=False)
+
+
+def cached_bytes(key: object, fingerprint: bytes, work: Callable[[], object]) -> bytes:
+    """As `cached`, but still packed, which is small and quick to pass between processes."""
     file = cache_home() / "index" / sha256(canonical_json(key))[:32]
     try:
         data = file.read_bytes()
@@ -42,7 +51,7 @@ def cached(key: object, fingerprint: bytes, work: Callable[[], object]) -> Any:
     if checksum != _checksum(fingerprint, body):
         body = msgpack.packb(work())
         _save(file, _checksum(fingerprint, body) + body)
-    return msgpack.unpackb(body, use_list=False)
+    return body
 
 
 class CampaignListing(NamedTuple):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Literal
 
 from darebench_core.errors import BadInput
 from darebench_core.evidence import layout
@@ -20,7 +20,14 @@ from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import Prices
 from darebench_core.store.protocol import PACKS_AT_ONCE
 from darebench_reports.data.audit_depth import AuditCoverage
-from darebench_reports.data.cache import CampaignListing, cached, list_models, shared_fingerprint
+from darebench_reports.data.cache import (
+    CampaignListing,
+    cached,
+    cached_bytes,
+    list_models,
+    shared_fingerprint,
+    unpacked,
+)
 from darebench_reports.data.decision import Decided
 from darebench_reports.data.facts import Fact, fact_of
 from darebench_reports.data.labels import UNLABELLED, TaskLabels
@@ -192,7 +199,10 @@ def _load(listing: CampaignListing, *, may_fork: bool) -> Iterable[Results]:
     last_plan = {model.alias: plan.record.number for plan in campaign.plans for model in plan.record.models}
     labels, names = TaskLabels(campaign), model_names(campaign)
     found = map_models(partial(_cached_facts, listing.fingerprints), campaign, aliases, may_fork=may_fork)
-    read = {a: (tuple(map(Fact._make, rows)), gpu) for a, (rows, gpu) in zip(aliases, found, strict=True)}
+    read = {
+        a: (tuple(map(Fact._make, rows)), gpu)
+        for a, (rows, gpu) in zip(aliases, map(unpacked, found), strict=True)
+    }
     decision = Decided.of(campaign, {alias: facts for alias, (facts, _) in read.items()})
 
     def results_of(alias: str) -> Results:
@@ -213,8 +223,8 @@ def _load(listing: CampaignListing, *, may_fork: bool) -> Iterable[Results]:
     return [model for model in store.each(results_of, aliases, PACKS_AT_ONCE) if model.facts]
 
 
-def _cached_facts(fingerprints: dict[str, bytes], campaign: CampaignEvidence, alias: str) -> Any:
-    """A model's facts, as plain tuples, and its GPU seconds."""
+def _cached_facts(fingerprints: dict[str, bytes], campaign: CampaignEvidence, alias: str) -> bytes:
+    """A model's facts and its GPU seconds, packed."""
     store = campaign.objects.store
 
     def read() -> tuple[list[Fact], float | None]:
@@ -223,4 +233,4 @@ def _cached_facts(fingerprints: dict[str, bytes], campaign: CampaignEvidence, al
         gpu_seconds = sum(each.gpus * each.seconds for each in times) if times else None
         return list(map(fact_of, campaign.checked_runs(alias))), gpu_seconds
 
-    return cached([store.location, campaign.name, alias], fingerprints[alias], read)
+    return cached_bytes([store.location, campaign.name, alias], fingerprints[alias], read)
