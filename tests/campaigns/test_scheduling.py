@@ -8,9 +8,9 @@ import pytest
 from darebench_controller.campaigns.execute import execute
 from darebench_controller.campaigns.intake import begin_run
 from darebench_controller.models.serving import Served
+from darebench_controller.sandbox.capacity import Capacity
 from darebench_controller.scheduling.scheduler import MAX_FAILURES_IN_A_ROW
 from darebench_controller.scheduling.slots import Slots
-from darebench_controller.workers.capacity import Capacity
 from darebench_core.errors import BadInput, DareError
 from darebench_core.spec.model import ModelSpec
 from darebench_core.spec.usage import Prices

@@ -7,7 +7,7 @@ from darebench_controller.campaigns.execute import execute
 from darebench_controller.campaigns.intake import begin_regrade, begin_run
 from darebench_controller.campaigns.submission import Submission
 from darebench_controller.sandbox.backends import open_sandboxes
-from darebench_controller.workers.capacity import Capacity
+from darebench_controller.sandbox.capacity import Capacity
 from darebench_controller.workers.host import Host
 from darebench_core.spec.campaign import Campaign
 from darebench_core.telemetry.progress import Unwatched

@@ -17,6 +17,7 @@ from darebench._campaign_file import check_meta_judge
 from darebench._client.endings import halt_of
 from darebench._server.desks import service_desk
 from darebench._signals import on_stop_signal
+from darebench_controller.sandbox.capacity import CLUSTER_CAPACITY, local_capacity
 from darebench_controller.service.admission import Library
 from darebench_controller.service.control import Control
 from darebench_controller.service.http.app import build_app, serve
@@ -24,7 +25,6 @@ from darebench_controller.service.http.identity import SignInProxy
 from darebench_controller.service.http.sign_in import visitor
 from darebench_controller.service.service import Service
 from darebench_controller.service.tokens import Tokens
-from darebench_controller.workers.capacity import CLUSTER_CAPACITY, local_capacity
 from darebench_controller.workers.host import Host
 from darebench_core.chat.client import connect
 from darebench_core.errors import BadInput, located

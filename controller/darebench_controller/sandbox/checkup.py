@@ -8,6 +8,7 @@ from typing import Literal
 from darebench_controller.sandbox.backends import open_sandboxes
 from darebench_controller.sandbox.bubblewrap import host
 from darebench_controller.sandbox.cache import toolchain
+from darebench_controller.sandbox.capacity import SANDBOX_MIB
 from darebench_controller.sandbox.launcher import SandboxLimits
 from darebench_controller.sandbox.protocol import Command
 from darebench_core.errors import DareError
@@ -16,7 +17,6 @@ from darebench_core.spec.campaign import SandboxKind
 from darebench_core.values import Frozen
 
 _INSTALL_GB = 3
-_SANDBOX_MB = 700
 
 
 class Check(Frozen):
@@ -98,9 +98,9 @@ async def _memory_limit() -> Check:
 def _capacity() -> Check:
     lines = Path("/proc/meminfo").read_text().splitlines()
     free_mb = next(int(line.split()[1]) for line in lines if line.startswith("MemAvailable:")) // 1024
-    detail = f"{len(os.sched_getaffinity(0))} cores, and free memory for {free_mb // _SANDBOX_MB} sandboxes."
-    if free_mb < _SANDBOX_MB:
-        return Check(name="capacity", state="note", detail=detail, remedy=f"Each needs {_SANDBOX_MB} MB.")
+    detail = f"{len(os.sched_getaffinity(0))} cores, and free memory for {free_mb // SANDBOX_MIB} sandboxes."
+    if free_mb < SANDBOX_MIB:
+        return Check(name="capacity", state="note", detail=detail, remedy=f"Each needs {SANDBOX_MIB} MiB.")
     return Check(name="capacity", state="ok", detail=detail)
 
 

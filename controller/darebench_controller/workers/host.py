@@ -11,9 +11,9 @@ from darebench_controller.attempt.cores import Cores
 from darebench_controller.attempt.queueing import EndpointQueue
 from darebench_controller.models.serving import Serving
 from darebench_controller.sandbox.backends import SandboxSettings, open_sandboxes
+from darebench_controller.sandbox.capacity import Capacity, local_capacity
 from darebench_controller.sandbox.protocol import Sandboxes
 from darebench_controller.scheduling.slots import HostSlots, address_of
-from darebench_controller.workers.capacity import Capacity, local_capacity
 from darebench_core.errors import located
 from darebench_core.evidence.ledger import Ledger
 from darebench_core.evidence.reader import Evidence

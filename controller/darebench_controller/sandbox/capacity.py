@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_BYTES_A_SANDBOX = 800 << 20  # the runtime, and room for what the agent starts
+SANDBOX_MIB = 800  # the runtime, and room for what the agent starts
 _SANDBOXES_A_CORE = 8  # an agent spends most of its time waiting for the model
 
 
@@ -24,5 +24,5 @@ def local_capacity() -> Capacity:
     by_cores = cores * _SANDBOXES_A_CORE
     with suppress(OSError):
         if free := re.search(r"MemAvailable:\s+(\d+) kB", Path("/proc/meminfo").read_text()):
-            return Capacity(max(1, min(by_cores, int(free[1]) * 1024 // _BYTES_A_SANDBOX)), cores)
+            return Capacity(max(1, min(by_cores, int(free[1]) // 1024 // SANDBOX_MIB)), cores)
     return Capacity(by_cores, cores)
