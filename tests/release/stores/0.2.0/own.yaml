@@ -26,3 +26,4 @@ judge:
 meta_judge:
   name: sceptic
   executor: scripted:sceptic
+web: live

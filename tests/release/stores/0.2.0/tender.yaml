@@ -22,8 +22,13 @@ meta_judge:
   name: sceptic
   executor: scripted:sceptic
 trial:
+  on_prem_only: true
   terms:
   - workload: text
     tag: quiz
     min_accuracy: 70
     max_cost_usd: 0.01
+  - category: sums
+    min_accuracy: 50
+  - family: products
+    min_accuracy: 50
