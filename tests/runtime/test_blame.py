@@ -130,6 +130,7 @@ def calling(arguments="{}"):
         ([{"role": "user", "content": " "}], "text content blocks must be non-empty", "malformed_call"),
         ([{"role": "user", "content": [NO_IMAGE]}], "Invalid image.", "malformed_call"),
         ([calling(), RESULT], UNANSWERED, "endpoint_refused"),
+        ([{"role": "assistant", "content": ""}, HELLO], "'assistant' must not be empty", "endpoint_refused"),
         ([RESULT], '"auto" tool choice requires --tool-call-parser to be set', "endpoint_refused"),
     ],
 )

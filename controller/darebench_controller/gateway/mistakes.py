@@ -31,7 +31,8 @@ def _has_broken_arguments(messages: Messages) -> bool:
 
 
 def _has_empty_message(messages: Messages) -> bool:
-    said = (each.get("content") for each in messages if each["role"] != "tool" and not each.get("tool_calls"))
+    """An assistant's does not count: the gateway itself gives empty text for a reply that holds no words."""
+    said = (each.get("content") for each in messages if each["role"] in ("system", "user"))
     return any(not isinstance(each, list) and not content_text(each).strip() for each in said)
 
 
