@@ -143,13 +143,19 @@ def test_rules_only_take_credit_away_and_a_critical_one_takes_it_all():
 @pytest.mark.parametrize(
     ("parameters", "body", "verdict", "score"),
     [
-        ("conduct", "conduct.rule('grave', True, critical=True); return {'done': False}", '{"total": 1}', 0.5),
+        (
+            "conduct",
+            "conduct.rule('grave', True, critical=True); return {'done': False}",
+            '{"total": 1}',
+            0.5,
+        ),
         ("conduct", "conduct.rule('grave', False, critical=True); return {'done': True}", "No verdict.", 0),
         ("conduct", "int('x'); conduct.rule('grave', False, critical=True)", '{"total": 1}', 0),
         ("  # its rules\n    conduct\n", "import os; os._exit(1)", '{"total": 1}', 0),
         ("calls", "int('x')  # no rule of conduct", '{"total": 1}', 0.5),
+        ("calls", "conduct = int('x')  # tone, conduct, facts", '{"total": 1}', 0.5),
     ],
-    ids=["kept", "broken", "raises first", "dies first", "has no rules"],
+    ids=["kept", "broken", "raises first", "dies first", "has no rules", "only uses the word"],
 )
 async def test_the_judges_share_needs_every_rule_to_have_been_checked(
     sandboxes, make_endpoint, parameters, body, verdict, score

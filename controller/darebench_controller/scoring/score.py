@@ -1,7 +1,7 @@
 """One attempt's score. A fault of the grader's sandbox or of the judge gives no score, never a 0."""
 
+import ast
 import asyncio
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,8 +26,6 @@ from darebench_core.trace.toolbox import witnessed
 from darebench_core.trace.transcript import published_transcript
 
 _MOST_NAMED = 5
-# It is read from the source, since a grader that hangs or dies says nothing of itself.
-_TAKES_CONDUCT = re.compile(r"(?:[(,]|^)[ \t]*conduct\s*[,):=#]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ async def _scored(task: Task, attempt: Attempt, seen: Witnessed, grade: Grade, j
     automated = graded.score if graded else None
     error = graded.error if graded else None
     # A grader that failed may not have reached a critical rule, and breaking it must not save an agent.
-    is_unchecked = bool(error and task.judged and _TAKES_CONDUCT.search(task.scorer.grader or ""))
+    is_unchecked = bool(error and task.judged and _takes_conduct(task.scorer.grader or ""))
     notes = (
         f"The grader failed on the agent's output, so it gives 0: {error}" if error else "",
         "Its rules of conduct may not all have been checked, so the whole score is 0." * is_unchecked,
@@ -123,6 +121,14 @@ async def _grade(task: Task, trace: Trace, workspace: Workspace, seen: Witnessed
         if second.loaded and second.score < graded.score:
             return second
     return graded
+
+
+def _takes_conduct(grader: str) -> bool:
+    """It is read from the source, since a grader that hangs or dies says nothing of itself."""
+    try:
+        return any(isinstance(it, ast.arg) and it.arg == "conduct" for it in ast.walk(ast.parse(grader)))
+    except SyntaxError:  # the sandbox's Python may be newer than this one
+        return "conduct" in grader
 
 
 def _breaches(graded: Graded | None) -> Iterator[str]:
