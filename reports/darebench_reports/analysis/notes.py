@@ -48,7 +48,7 @@ def _stopping(models: Sequence[Results]) -> Iterator[str]:
         yield f"Skipped runs are left out, so these models' figures come from a random sample: {where}."
         yield (
             "Runs tend to stop when one side has been lucky, so a lead may read slightly high, and a model "
-            "that is behind slightly low. Intervals and comparisons allow for that."
+            "that is behind slightly low. Accuracy's intervals and comparisons allow for that."
         )
 
 
