@@ -27,6 +27,10 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("--no-sandbox"):
         config.hook.pytest_deselected(items=list(filter(needs_one, items)))
         items[:] = [item for item in items if not needs_one(item)]
+    if config.getoption("--seeds"):  # one test holds every seed, so it outlasts the usual limit
+        for item in items:
+            if item.get_closest_marker("sweep"):
+                item.add_marker(pytest.mark.timeout(0))
 
 
 @pytest.fixture(autouse=True)
