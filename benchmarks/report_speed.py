@@ -10,6 +10,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,7 +57,7 @@ def report_seconds(cache: Path, *, cold: bool) -> float:
     return time.perf_counter() - began
 
 
-def open_trace(run_id: str) -> float:
+def open_trace(run_id: str, chromium: str) -> float:
     """From the request until the browser has drawn a frame after loading."""
     command = [*DAREBENCH, "view", "--port", "0"]
     with (
@@ -65,7 +66,7 @@ def open_trace(run_id: str) -> float:
     ):
         try:
             site = server.stdout.readline().split()[1]
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page = playwright.chromium.launch(executable_path=chromium).new_page()
             times = []
             for _ in range(ROUNDS):
                 page.goto(f"{site}campaigns/long/runs")
@@ -92,4 +93,7 @@ def figures(scratch: Path, models: int = 42) -> Iterator[Measurement]:
     yield Measurement("First report", first, "s", 5)
     yield Measurement("Later reports", later, "s", 1)
     yield Measurement("Peak memory of a report", megabytes, "MB", 500)
-    yield Measurement("Opening a 500-step trace", open_trace(run_id), "s", 1)
+    if chromium := shutil.which("chromium"):
+        yield Measurement("Opening a 500-step trace", open_trace(run_id, chromium), "s", 1)
+    else:
+        print("Opening a trace was not measured, because `chromium` is not on PATH.", file=sys.stderr)
