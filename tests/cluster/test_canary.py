@@ -71,7 +71,8 @@ async def test_where_policies_apply_late_no_agent_starts_before_its_own_does(bac
         called.clear()
         with ExitStack() as policy:
             task = asyncio.create_task(work())
-            await asyncio.wait_for(called.wait(), 120)
+            async with asyncio.timeout(120):
+                await called.wait()
             policy.enter_context(blocked(host, port))
             assert not await task
 

@@ -246,7 +246,8 @@ async def test_runs_that_need_two_sandboxes_do_not_starve_each_other_under_a_quo
                 yield sandbox
 
     runs = (play(counter('call("add")'), Limited()) for _ in range(HALF_STARTED + 1))
-    assert {it.reason for it in await asyncio.wait_for(asyncio.gather(*runs), 300)} == {"finished"}
+    async with asyncio.timeout(300):
+        assert {it.reason for it in await asyncio.gather(*runs)} == {"finished"}
 
 
 async def test_the_page_shows_the_policy_the_rules_and_what_the_gateway_attests(sandboxes, bench):

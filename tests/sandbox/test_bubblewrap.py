@@ -1,10 +1,12 @@
 """What only the bubblewrap back end does, and faults that need a hand on its processes."""
 
 import asyncio
+import itertools
 import os
 import signal
 import sys
 import textwrap
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -178,3 +180,18 @@ async def test_a_cancel_just_as_bubblewrap_starts_lets_it_start_and_removes_it(s
     await asyncio.wait([opening], timeout=60)
     assert opening.cancelled()
     assert [process.returncode is not None for process in spawned] == [True]
+
+
+async def test_a_cancel_at_any_turn_of_a_busy_loop_ends_the_probe():
+    """A campaign that lost its cancel here would go on spending, and its service would never stop."""
+    await working_bwrap(print)
+    for turns in itertools.count(1):
+        probe = asyncio.create_task(working_bwrap(print))
+        for _ in range(turns):
+            time.sleep(0.02)
+            await asyncio.sleep(0)
+        if not probe.cancel():
+            break
+        await asyncio.wait([probe], timeout=60)
+        assert probe.cancelled(), f"lost after {turns} turns"
+    assert turns > 1

@@ -31,7 +31,8 @@ async def under_way(sandbox, script):
 
     sandbox.serve(routes)
     running = asyncio.create_task(bash(sandbox, script))
-    await asyncio.wait_for(ready.wait(), 120)
+    async with asyncio.timeout(120):
+        await ready.wait()
     return running
 
 

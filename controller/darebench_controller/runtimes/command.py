@@ -72,7 +72,8 @@ class CommandAgent:
 
     async def _open_tools(self, gateway: CommandGateway) -> bool:
         try:
-            await asyncio.wait_for(gateway.mcp.open(), TOOLS_STARTUP_SECONDS)
+            async with asyncio.timeout(TOOLS_STARTUP_SECONDS):
+                await gateway.mcp.open()
         except (DareError, TimeoutError) as error:
             self._record.end("runtime_failed", str(error) or "an MCP server did not list its tools in time")
         return self._record.ending is None

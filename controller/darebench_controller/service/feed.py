@@ -66,7 +66,8 @@ class Feed:
         """The events after that one. With none, it waits up to `seconds` for the next or for the end."""
         if not self.closed and self._count <= number:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), seconds)
+                async with asyncio.timeout(seconds):
+                    await self._news.wait()
         return [event for event in self._events if event.number > number]
 
     @property

@@ -20,7 +20,8 @@ async def connect(address: str) -> Wire:
     host, _, port = place.rpartition(":")
     for _ in range(_CONNECT_TRIES):
         try:
-            return Wire(*await asyncio.wait_for(asyncio.open_connection(host, int(port), limit=MIB), 2))
+            async with asyncio.timeout(2):
+                return Wire(*await asyncio.open_connection(host, int(port), limit=MIB))
         except OSError as error:
             failure = error
             await asyncio.sleep(0.5)

@@ -164,7 +164,8 @@ async def _serve(address: str, ticket: str) -> None:
         wire = await connect(address)
         wire.send({"op": "hello", "ticket": ticket})
         try:
-            welcome, _ = await asyncio.wait_for(wire.receive(0), 60)
+            async with asyncio.timeout(60):
+                welcome, _ = await wire.receive(0)
         except TimeoutError:
             raise WireClosed from None
         _check_lock(welcome["lock"])

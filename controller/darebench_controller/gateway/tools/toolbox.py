@@ -92,7 +92,8 @@ class ToolboxTools:
         box = self._box
         self._program = program = _Program(self._sandbox, box.name, box.source, self._variables)
         try:
-            loaded = await asyncio.wait_for(program.answer(), LOAD_SECONDS)
+            async with asyncio.timeout(LOAD_SECONDS):
+                loaded = await program.answer()
         except TimeoutError:
             raise self._down(f"did not load in {LOAD_SECONDS:g} s") from None
         if loaded is None:

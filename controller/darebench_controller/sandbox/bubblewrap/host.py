@@ -5,9 +5,11 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from darebench_controller.sandbox.bubblewrap.command_line import Bwrap, Root
 from darebench_controller.sandbox.cache.toolchain import Say, host_programs
@@ -114,16 +116,13 @@ async def _failure_of(bwrap: Bwrap) -> str | None:
 
 
 async def _output_of(argv: Sequence[str], stdin: str = "") -> tuple[int | None, str]:
-    pipe = asyncio.subprocess.PIPE
+    """In a thread: if cancelled, asyncio would kill bwrap alone, and wait on for its child."""
     try:
-        process = await asyncio.create_subprocess_exec(
-            *argv, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.STDOUT
+        done = await asyncio.to_thread(
+            subprocess.run, argv, input=stdin.encode(), stdout=PIPE, stderr=STDOUT, timeout=_PROBE_SECONDS
         )
     except OSError as error:
         return None, str(error)
-    try:
-        output, _ = await asyncio.wait_for(process.communicate(stdin.encode()), _PROBE_SECONDS)
-    except TimeoutError:
-        process.kill()
-        return await process.wait(), f"no answer in {_PROBE_SECONDS} s"
-    return process.returncode, output.decode(errors="replace").strip()
+    except subprocess.TimeoutExpired:
+        return None, f"no answer in {_PROBE_SECONDS} s"
+    return done.returncode, done.stdout.decode(errors="replace").strip()

@@ -68,8 +68,9 @@ async def _build(environment: Environment, name: str) -> None:
             remedy = "Install Docker's command, or name another program in DAREBENCH_BUILDER."
             raise BadInput(f"{builder} cannot be run: {error.strerror}", remedy=remedy) from None
         try:
-            if not await asyncio.wait_for(process.wait(), environment.build_seconds):
-                return
+            async with asyncio.timeout(environment.build_seconds):
+                if not await process.wait():
+                    return
             cause, remedy = "its Dockerfile does not build", "Correct the Dockerfile."
         except TimeoutError:
             cause = f"its Dockerfile was not built in {environment.build_seconds:g} s"

@@ -191,9 +191,9 @@ class DockerLauncher:
         """The supervisor exits when its wire closes, and then the engine removes the container by itself."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_REMOVE_SECONDS):
-                try:
-                    await asyncio.wait_for(box.ended(), _GRACE_SECONDS)
-                except TimeoutError:
+                ending = asyncio.create_task(box.ended())
+                await asyncio.wait([ending], timeout=_GRACE_SECONDS)
+                if ending.cancel():
                     await asyncio.to_thread(self.engine.remove, container, even_if_running=True)
                 await box.removed.wait()
 

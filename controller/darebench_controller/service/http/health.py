@@ -34,7 +34,8 @@ async def ready(service: ThisService) -> JSONResponse:
     fault = None if is_standby else TAKEN if service.election.is_taken else service.unready
     if fault is None:
         try:
-            await asyncio.wait_for(asyncio.to_thread(service.control.holds, "probe"), _STORE_SECONDS)
+            async with asyncio.timeout(_STORE_SECONDS):
+                await asyncio.to_thread(service.control.holds, "probe")
         except (DareError, TimeoutError):
             fault = "the store cannot be used"
     return JSONResponse({"status": fault or ("standby" if is_standby else "ok")}, 503 if fault else 200)

@@ -57,7 +57,8 @@ async def _markdown(page: str, url: str) -> str:
     except OSError as error:
         raise ToolsDown(f"the HTML converter cannot start: {error}") from None
     try:
-        text, complaint = await asyncio.wait_for(process.communicate(page.encode()), CONVERT_SECONDS)
+        async with asyncio.timeout(CONVERT_SECONDS):
+            text, complaint = await process.communicate(page.encode())
     except TimeoutError:
         raise ToolError("The page is too complex to be read.") from None
     finally:
